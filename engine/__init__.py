@@ -1,0 +1,1 @@
+"""The memory engine. It has no terminal code, and importing the package loads nothing heavy."""

@@ -1,0 +1,1 @@
+"""Memory Defense: detectors, policy, scan and purge."""

@@ -1,0 +1,1 @@
+"""The search strategies, their disposable indexes and the scorer that fuses them."""

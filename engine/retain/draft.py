@@ -1,0 +1,46 @@
+"""What the extractor reads and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.sources.turn import Via
+from engine.values import Kind, Role
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Embed = Callable[[Sequence[str]], "NDArray[np.float32]"]
+
+# A fact depends only on turns at most this many exchanges from its main turn. An exchange starts at each user's turn.
+# A growing conversation is extracted piecewise, and this is what makes the pieces agree with the whole.
+REACH = 2
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTurn:
+    role: Role
+    via: Via
+    sentences: tuple[str, ...]  # joined they are the screened text; an erased one is empty and keeps its place
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    turn: int  # an index into the turns given
+    sentence: int
+    is_reason: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    kind: Kind
+    text: str
+    author: Role
+    # Every sentence that gave words to the text or the reason, since deleting the fact erases exactly these.
+    # The first is in the main turn and names the fact, so no two drafts start with the same span.
+    spans: tuple[Span, ...]
+    reason: str | None = None
+    context: str = ""  # nearby words that say what it is about: indexed, never shown
+    entities: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Readers of what agents leave on disk, all yielding the same `Turn`."""

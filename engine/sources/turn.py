@@ -1,0 +1,29 @@
+"""What every reader yields."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from engine.values import Role
+
+# said: typed by the user or written by the agent. answer: one "question → answer" a line. plan: a plan that the user
+# approved. rejection: what the user typed on refusing a tool call. document: a commit message or an added text.
+Via = Literal["said", "answer", "plan", "rejection", "document"]
+ANSWER_ARROW = " → "
+
+
+@dataclass(frozen=True, slots=True, repr=False)  # no repr: the text is not screened yet
+class Turn:
+    uuid: str
+    role: Role
+    text: str  # empty when the record only touched files
+    said_at: float
+    via: Via = "said"
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    path: Path
+    agent: str  # claude-code, codex or cursor
+    session: str

@@ -1,0 +1,114 @@
+"""The plain values that front ends get from a bank. Times are seconds since the epoch."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+Kind = Literal["decision", "rule", "lesson", "note"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Role = Literal["user", "agent"]
+Strategy = Literal["semantic", "keyword", "graph", "temporal"]
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    agent: str
+    session: str
+    turns: tuple[str, ...]  # uuids, the main one first
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    id: str
+    kind: Kind
+    text: str
+    reason: str | None
+    author: Role
+    said_at: float
+    entities: tuple[str, ...]
+    superseded_by: str | None
+    edited: bool
+    muted: bool
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class FactFilter:
+    words: str = ""
+    kinds: tuple[Kind, ...] = ()
+    agent: str | None = None
+    session: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    limit: int = 10
+    max_tokens: int | None = None
+    filter: FactFilter = field(default_factory=FactFilter)
+    strategies: tuple[Strategy, ...] = STRATEGIES
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    fact: Fact
+    score: float
+    relevance: float  # 0 to 1, comparable between queries
+    ranks: dict[Strategy, int]  # from 1, for each strategy that found it
+    shares: dict[str, float]  # the named parts that add up to the score
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    hits: list[Hit]
+    notices: list[str]  # what was left out and why, such as a missing model
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    name: str
+    facts: int
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbourhood:
+    entity: Entity
+    neighbours: list[Entity]  # `facts` counts those shared with `entity`
+    facts: list[Fact]  # current decisions first
+
+
+@dataclass(frozen=True, slots=True)
+class ShownTurn:
+    uuid: str
+    role: Role
+    said_at: float
+    sentences: tuple[str, ...]
+    cited: tuple[int, ...]  # the sentences that the fact came from
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    fact: Fact
+    timeline: list[Fact]  # the chain of decisions that it belongs to, oldest first
+    history: list[tuple[float, str]]
+    turns: list[ShownTurn]
+
+
+@dataclass(frozen=True, slots=True)
+class BankSummary:
+    name: str
+    followed: bool
+    facts: int
+    transcripts: int
+    folders: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationSummary:
+    agent: str
+    session: str
+    last_said_at: float
+    facts: int
+    opening: str
