@@ -1,6 +1,7 @@
 """Cuts text into the pieces that facts cite and that a deletion erases."""
 
 import re
+from itertools import pairwise
 
 _CODE_BLOCK = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```[^\n]*\n*|\Z)", re.MULTILINE | re.DOTALL)
 _END = re.compile(
@@ -28,4 +29,4 @@ def split_sentences(text: str) -> list[str]:
 
 def _split_prose(text: str) -> list[str]:
     cuts = [0, *(end.end() for end in _END.finditer(text)), len(text)]
-    return [text[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False) if start < stop]
+    return [text[start:stop] for start, stop in pairwise(cuts) if start < stop]
