@@ -12,10 +12,11 @@ class Roots(NamedTuple):
     claude: Path
     codex: Path
     cursor: Path
+    plugin: Path  # the settings file of Hindsight's own plugin
 
     @classmethod
     def under(cls, user: Path) -> "Roots":
-        return cls(user, user / ".claude", user / ".codex", user / ".cursor")
+        return cls(user, user / ".claude", user / ".codex", user / ".cursor", user / ".hindsight/coding-agent.json")
 
 
 class Home(NamedTuple):
@@ -35,6 +36,7 @@ class Home(NamedTuple):
             folder("CLAUDE_CONFIG_DIR", ".claude"),
             folder("CODEX_HOME", ".codex"),
             folder("CURSOR_CONFIG_DIR", ".cursor"),
+            folder("HINDSIGHT_CONFIG", ".hindsight/coding-agent.json"),
         )
         return cls(user / ".hindsight/tui", folder("XDG_CACHE_HOME", ".cache") / "hindsight-tui", roots)
 

@@ -10,6 +10,7 @@ from engine.values import Role
 # approved. rejection: what the user typed on refusing a tool call. document: a commit message or an added text.
 Via = Literal["said", "answer", "plan", "rejection", "document"]
 ANSWER_ARROW = " → "
+MAX_TURN_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True, repr=False)  # no repr: the text is not screened yet
