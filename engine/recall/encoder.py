@@ -1,0 +1,118 @@
+"""Turns text into vectors with an int8 copy of a BERT or XLM-R model, run by CTranslate2."""
+
+import hashlib
+import json
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine.errors import ModelUnavailableError
+from engine.progress import Progress, quietly
+from engine.text import encodable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+MAX_TOKENS = 128
+_BATCH_TOKENS = 384  # larger batches are no quicker, and keep a worker from other callers for longer
+_CHARACTERS_PER_TOKEN = 12  # more than any language averages: the rest of a text need not be tokenised
+_WORKERS = 2
+
+
+class Encoder:
+    def __init__(self, name: str, folder: Path) -> None:
+        import ctranslate2
+
+        self.name = name
+        self._first_token_pools = json.loads((folder / "pooling.json").read_bytes()) == "cls"
+        self._tokenise = _tokeniser(folder)
+        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_WORKERS, intra_threads=1)
+        # A query joins the workers' queue, so long jobs may hold only one place in it for each worker.
+        self._places = threading.Semaphore(_WORKERS)
+
+    def embed(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> "NDArray[np.float32]":
+        """One unit row for each text, made from its first `max_tokens` tokens."""
+        import numpy as np
+
+        tokens = [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
+        batches = list(_batches(tokens))
+        if len(batches) <= 1:
+            pooled = [self._run([tokens[index] for index in batch]) for batch in batches or [[]]]
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            def run_in_turn(batch: list[int]) -> "NDArray[np.float32]":
+                with self._places:
+                    return self._run([tokens[index] for index in batch])
+
+            with ThreadPoolExecutor(_WORKERS) as pool:
+                pooled = list(pool.map(run_in_turn, batches))
+        return np.concatenate(pooled)[np.argsort([index for batch in batches for index in batch])]
+
+    def _run(self, batch: list[list[int]]) -> "NDArray[np.float32]":
+        import numpy as np
+
+        # An empty batch still needs the model's width.
+        batch = batch or [self._tokenise("", MAX_TOKENS)]
+        states = np.asarray(self._model.forward_batch(batch).last_hidden_state)
+        if self._first_token_pools:
+            pooled = states[:, 0]
+        else:
+            pooled = np.stack([state[: len(ids)].mean(axis=0) for state, ids in zip(states, batch, strict=True)])
+        return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True), dtype=np.float32)
+
+
+def load_encoder(
+    cache: Path, model: str = DEFAULT_MODEL, download: bool = True, progress: Progress = quietly
+) -> Encoder:
+    """`model` is a name on huggingface.co or a local folder."""
+    folder = cache / "models" / f"{Path(model).name}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+    if not folder.exists():
+        if not download:
+            raise ModelUnavailableError(f'the model {model} is not downloaded yet; run "hindsight-tui sync"')
+        from engine.recall.model_download import install_model
+
+        install_model(model, folder, progress)
+    try:
+        return Encoder(model, folder)
+    except (OSError, RuntimeError, ValueError) as error:
+        if download:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise ModelUnavailableError(f"the cached model is damaged, and the next sync replaces it: {error}") from None
+
+
+def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Texts of about the same length, since a batch is padded to its longest."""
+    batch: list[int] = []
+    for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
+        if batch and (len(batch) + 1) * len(tokens[index]) > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _tokeniser(folder: Path) -> Callable[[str, int], list[int]]:
+    if (pieces := folder / "sentencepiece.bpe.model").exists():
+        import sentencepiece
+
+        processor = sentencepiece.SentencePieceProcessor(model_file=str(pieces))
+        # XLM-R shifts SentencePiece's ids by one, and has 0 for the start, 2 for the end and 3 for unknown.
+        return lambda text, most: [0, *(piece + 1 if piece else 3 for piece in processor.encode(text)[: most - 2]), 2]
+
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+
+    def tokenise(text: str, most: int) -> list[int]:
+        *start, end = tokenizer.encode(text).ids
+        return [*start[: most - 1], end]
+
+    return tokenise
