@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import Connection, delete, insert, literal, update
 from sqlmodel import col, select
 
 from engine.store.database import Database
@@ -63,6 +63,11 @@ class Changes:
                 .where(col(FactRow.superseded_by) == fact_id, col(FactRow.bank_id) + 0 == self.bank_id)
                 .values(superseded_by=successor, revision=self.revision)
             )
+
+    def announce_removal_of_all(self) -> None:
+        """For a caller that then deletes or moves every fact of the bank in one statement."""
+        gone = select(FactRow.bank_id, literal(self.revision), FactRow.row).where(FactRow.bank_id == self.bank_id)
+        self.connection.execute(insert(RemovalRow).from_select(["bank_id", "revision", "fact_row"], gone))
 
     def rewrite_turn(self, turn_id: int, sentences: Sequence[str]) -> None:
         """Also asks for its facts to be extracted again. Keep the sentences in place: spans refer to them by index."""

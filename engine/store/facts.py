@@ -1,7 +1,7 @@
 """Reading facts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, text
@@ -23,6 +23,11 @@ _BY_ROWS = text("""
     FROM fact JOIN turn ON turn.id = fact.turn_id JOIN conversation ON conversation.id = turn.conversation_id
     WHERE fact.row IN (SELECT value FROM json_each(:rows))
 """)
+
+
+def among(column: Any, values: Iterable[object]) -> ColumnElement[bool]:
+    """`IN` for any number of values: SQLite limits how many may be bound one by one."""
+    return col(column).in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
 
 
 def facts_by_row(connection: Connection, rows: Sequence[int]) -> dict[int, Fact]:
