@@ -1,0 +1,141 @@
+"""Nearest neighbours from Chroma, which is given ids and vectors and never text. Only the lease holder opens it."""
+
+import shutil
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.errors import StoreError
+from engine.progress import Progress
+from engine.recall.arrays import Floats, Ints
+from engine.recall.seal import Seal
+from engine.recall.semantic import Vectors
+
+_BATCH = 500
+_CHECK_BITS = 24
+
+
+class ChromaIndex:
+    def __init__(self, folder: Path, vectors: Vectors) -> None:
+        self._folder = folder
+        self._lineage = vectors.lineage
+        # SQLite's own transactions guard Chroma's database. Its graph files have nothing of the kind.
+        self._seal = Seal(folder, "*/*")
+        self._lock = threading.Lock()
+        self._client: Any = None
+        self._collection: Any = None
+        self._held: Ints = np.empty(0, np.int64)
+        self._checks: Ints = np.empty(0, np.int64)  # of each slot of `Vectors`, which never changes
+        self._mirrored: Vectors | None = None
+        self._damaged = False
+
+    def nearest(self, queries: Floats, count: int) -> tuple[Ints, Vectors] | None:
+        """Rows, and the vectors that they were chosen from. None when that would mean waiting for a write."""
+        if not self._lock.acquire(blocking=False):
+            return None
+        try:
+            if self._mirrored is None:
+                return None
+            found = self._collection.query(queries, n_results=count, include=[])["ids"]
+            return np.array([each for ids in found for each in ids], np.int64) >> _CHECK_BITS, self._mirrored
+        except Exception:  # whatever the damage, the cached vectors can answer
+            self._mirrored, self._damaged = None, True
+            return None
+        finally:
+            self._lock.release()
+
+    def follows(self, vectors: Vectors) -> bool:
+        return self._lineage is vectors.lineage
+
+    def mirror(self, vectors: Vectors, progress: Progress) -> None:
+        if vectors is self._mirrored and self._seal.present():
+            return
+        try:
+            self._mirror(vectors, progress)
+        except StoreError:
+            self._mirror(vectors, progress)  # from an empty folder this time
+
+    @staticmethod
+    def erase(parent: Path) -> None:
+        """Chroma keeps deleted vectors in its files, so the only way to be rid of one is to start again."""
+        if parent.exists():
+            shutil.rmtree(parent)
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._client, self._collection, self._mirrored = self._client, None, None, None
+            if client:
+                client.close()
+
+    def _mirror(self, vectors: Vectors, progress: Progress) -> None:
+        if self._damaged or not self._client or not self._seal.present():
+            self._open()
+        # An id is the row and a checksum, so a reworded fact has a new one, and ids alone say what Chroma holds.
+        places = vectors.embedded[np.argsort(-vectors.catalog.said_at[vectors.embedded])]
+        slots = vectors.slots[places].ravel()
+        ids = np.repeat(vectors.catalog.rows[places], 2) << _CHECK_BITS | self._checksums(vectors)[slots]
+        distinct = np.diff(ids, prepend=-1) != 0  # a fact without a context has one vector
+        wanted, slots = ids[distinct], slots[distinct]
+        outdated, new = self._held[~np.isin(self._held, wanted)], np.flatnonzero(~np.isin(wanted, self._held))
+        for start in range(0, len(outdated), _BATCH):
+            with self._writing():
+                self._collection.delete(list(map(str, outdated[start : start + _BATCH])))
+        self._held = self._held[np.isin(self._held, wanted)]
+        for start in range(0, len(new), _BATCH):
+            progress("Indexing vectors", len(wanted) - len(new) + start, len(wanted))
+            batch = new[start : start + _BATCH]
+            with self._writing():
+                self._collection.add(list(map(str, wanted[batch])), vectors.at(slots[batch]))
+            self._held = np.concatenate([self._held, wanted[batch]])
+        self._mirrored = vectors
+
+    def _checksums(self, vectors: Vectors) -> Ints:
+        added = vectors.codes[len(self._checks) : len(vectors.scales)]
+        checks = np.array([zlib.crc32(code.tobytes()) for code in added], np.int64) % (1 << _CHECK_BITS)
+        self._checks = np.concatenate([self._checks, checks])
+        return self._checks
+
+    def _open(self) -> None:
+        with suppress(Exception):
+            self.close()
+        if self._damaged or not self._seal.intact():
+            self._seal.start_afresh()
+        self._damaged = False
+        with self._writing():
+            self._client = _client(self._folder)
+            graph = {"hnsw": {"space": "ip", "ef_construction": 64}}
+            self._collection = self._client.get_or_create_collection(
+                "facts", configuration=graph, embedding_function=None
+            )
+            self._held = np.array(self._collection.get(include=[])["ids"], np.int64)
+            if len(self._held):  # the first search loads the graph, which no user should wait for
+                first = self._collection.get(limit=1, include=["embeddings"])["embeddings"]
+                self._collection.query(first, n_results=1, include=[])
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+            self._seal.renew()
+        except Exception as error:  # Chroma's errors share no base
+            self._mirrored, self._damaged = None, True
+            raise StoreError(f"cannot write the vector index in {self._folder}: {error}") from None
+
+
+def _client(folder: Path) -> Any:
+    import chromadb
+
+    class OwnSettings(chromadb.Settings):
+        """Ignores the environment and `.env`, where a user's project may point Chroma at a server."""
+
+        @classmethod
+        def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
+            return (init_settings,)
+
+    return chromadb.PersistentClient(folder, OwnSettings(anonymized_telemetry=False))

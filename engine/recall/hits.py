@@ -1,0 +1,84 @@
+"""Turns a ranking into hits. Each is read from SQLite now, so an index that trails cannot show what has gone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlalchemy import Connection, text
+from sqlmodel import col, select
+
+from engine.recall.arrays import Ints
+from engine.recall.scorer import Ranking
+from engine.store.facts import facts_by_row, matching
+from engine.store.tables import FactRow
+from engine.values import Fact, FactFilter, Hit, Query
+
+SUCCESSION = "replaces"  # the share that lifts a decision above the one that it replaced
+_SKIPPED = 10  # facts too long for what is left of the budget, beyond the limit, before giving up
+_BYTES_PER_TOKEN = 3.5  # between English at about four and Japanese at about three
+
+_SUCCESSORS = text("""
+    WITH RECURSIVE later(id, steps) AS (
+        SELECT :successor, 1
+        UNION SELECT superseded_by, steps + 1 FROM later JOIN fact ON fact.bank_id = :bank AND fact.id = later.id
+        WHERE steps < 1000
+    )
+    SELECT row FROM later JOIN fact ON fact.bank_id = :bank AND fact.id = later.id GROUP BY row ORDER BY min(steps)
+""")
+
+
+def read_hits(connection: Connection, bank_id: int, query: Query, ranking: Ranking, rows: Ints) -> list[Hit]:
+    hits: list[Hit] = []
+    budget = float("inf") if query.max_tokens is None else query.max_tokens
+    left_out: set[str | None] = set()
+    for hit in _Reader(connection, bank_id, query, ranking, rows.tolist()).hits():
+        cost = len(f"{hit.fact.text} {hit.fact.reason or ''}".encode()) / _BYTES_PER_TOKEN
+        if cost > budget or hit.fact.superseded_by in left_out:
+            left_out.add(hit.fact.id)
+        else:
+            hits.append(hit)
+            budget -= cost
+        if query.limit in (len(hits), len(left_out) - _SKIPPED):
+            break
+    return hits
+
+
+class _Reader:
+    def __init__(self, connection: Connection, bank_id: int, query: Query, ranking: Ranking, rows: list[int]) -> None:
+        self._connection = connection
+        self._bank_id = bank_id
+        self._query = query
+        self._ranking = ranking
+        self._rows = rows
+
+    def hits(self) -> Iterator[Hit]:
+        shown: set[str] = set()
+        for start in range(0, len(self._rows), self._query.limit):
+            for row, fact in facts_by_row(self._connection, self._rows[start : start + self._query.limit]).items():
+                if fact.id not in shown:
+                    hit = self._hit(row, fact)
+                    for each in [*self._successors(hit), hit]:
+                        if each.fact.id not in shown:
+                            shown.add(each.fact.id)
+                            yield each
+
+    def _successors(self, replaced: Hit) -> Iterator[Hit]:
+        """The current decision first. Each answers the query as well as the one that it replaced."""
+        if not replaced.fact.superseded_by:
+            return
+        chain = {"bank": self._bank_id, "successor": replaced.fact.superseded_by}
+        rows = self._connection.scalars(_SUCCESSORS, chain).all()[::-1]
+        if self._query.filter != FactFilter():
+            wanted = select(FactRow.row).where(col(FactRow.row).in_(rows), *matching(self._bank_id, self._query.filter))
+            rows = sorted(self._connection.scalars(wanted).all(), key=rows.index)
+        for row, fact in facts_by_row(self._connection, rows).items():
+            own = self._hit(row, fact)
+            shares = own.shares | {SUCCESSION: replaced.score - own.score}
+            yield replace(own, score=replaced.score, relevance=max(own.relevance, replaced.relevance), shares=shares)
+
+    def _hit(self, row: int, fact: Fact) -> Hit:
+        if row not in self._rows:
+            return Hit(fact, 0.0, 0.0, {}, {})
+        at = self._rows.index(row)
+        shares = {name: share for name, each in self._ranking.shares.items() if (share := float(each[at]))}
+        ranks = {strategy: rank for strategy, each in self._ranking.ranks.items() if (rank := int(each[at]))}
+        return Hit(fact, sum(shares.values()), float(self._ranking.relevance[at]), ranks, shares)
