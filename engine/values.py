@@ -8,6 +8,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Role = Literal["user", "agent"]
 Strategy = Literal["semantic", "keyword", "graph", "temporal"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+MAX_QUERY_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,3 +113,30 @@ class ConversationSummary:
     last_said_at: float
     facts: int
     opening: str
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    bank_id: int
+    stage: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class HolderState:
+    pid: int
+    followed: list[int]
+    work: Work | None
+    problems: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    bank: str
+    synced: bool
+    watching: bool
+    facts: int
+    damaged_lines: int = 0
+    unknown_records: int = 0
+    problems: list[str] = field(default_factory=list)

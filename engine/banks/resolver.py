@@ -80,7 +80,7 @@ class Resolver:
 
 
 def _all_marks(connection: Connection) -> dict[Mark, int]:
-    return {(kind, value): bank_id for kind, value, bank_id in connection.execute(select(MarkRow)).all()}
+    return {(mark.kind, mark.value): mark.bank_id for mark in connection.execute(select(MarkRow)).all()}
 
 
 def _recognise(marks: list[Mark], known: dict[Mark, int]) -> int | None:

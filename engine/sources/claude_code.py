@@ -34,7 +34,8 @@ _CLIENT_COMMAND = re.compile(
     "|output-style|color|fast)</command-name>"
 )
 _FEEDBACK = re.compile(
-    r"The user doesn't want to [^\n]*?(?:the user said:|reason for the rejection:)(.*?)(?:\n\nNote: The user's next|\Z)",
+    r"The user doesn't want to [^\n]*?(?:the user said:|reason for the rejection:)"
+    r"(.*?)(?:\n\nNote: The user's next|\Z)",
     re.DOTALL,
 )
 

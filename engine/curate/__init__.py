@@ -1,0 +1,1 @@
+"""What the user does to stored memory: add, edit, delete, link and merge."""

@@ -1,0 +1,64 @@
+"""Writes a planned erasure: the turns lose the words, and so does everything derived from them."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import update
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import col, select
+
+from engine.curate.echoes import Echoes, Words
+from engine.curate.words import blank_out
+from engine.retain.derive import derive_again
+from engine.retain.draft import REACH
+from engine.store.changes import Changes
+from engine.store.facts import among
+from engine.store.tables import FactRow, SpanRow, TombstoneRow, TurnRow
+from engine.store.turns import turns_near
+
+
+def bury(changes: Changes, turns: Iterable[Any]) -> None:
+    keys = [{"bank_id": changes.bank_id, "key": key} for turn in turns for key in (turn.uuid, turn.digest)]
+    if keys:
+        changes.connection.execute(insert(TombstoneRow).on_conflict_do_nothing(), keys)
+
+
+def write_words(changes: Changes, turn_id: int, words: Words) -> None:
+    changes.rewrite_turn(turn_id, words.sentences)
+    changes.connection.execute(update(TurnRow).where(col(TurnRow.id) == turn_id).values(paths=words.paths))
+
+
+def apply_erasure(changes: Changes, echoes: Echoes) -> int:
+    """Returns how many other facts lost words."""
+    connection = changes.connection
+    turns = connection.execute(select(TurnRow).where(col(TurnRow.id).in_(echoes.after))).all()
+    bury(changes, turns)
+    for turn_id, words in echoes.after.items():
+        write_words(changes, turn_id, words)
+    citing = select(SpanRow, FactRow.pinned).join(FactRow).where(col(SpanRow.turn_id).in_(echoes.after))
+    spans = [s for s in connection.execute(citing).all() if _sentence(echoes.before, s) != _sentence(echoes.after, s)]
+    for row in {span.fact_row for span in spans if span.pinned}:
+        fact = connection.execute(select(FactRow).where(FactRow.row == row)).one()
+        reason = fact.reason and blank_out(fact.reason, echoes.distinctive)
+        changes.update_fact(row, text=blank_out(fact.text, echoes.distinctive), reason=reason)
+    touched = {span.fact_row for span in spans if not span.pinned}
+    sayings = connection.scalars(select(SpanRow.saying).where(among(SpanRow.fact_row, touched))).all()
+    derive_again(changes, set(sayings))
+    _forget_surroundings(changes, turns, echoes.distinctive)
+    changes.words_erased()
+    return len(touched)
+
+
+def _forget_surroundings(changes: Changes, turns: Iterable[Any], distinctive: Collection[str]) -> None:
+    """Neighbouring facts index these turns' words as their context. The next extraction gives them a new one."""
+    near = {turn_id for turn in turns for turn_id in turns_near(changes.connection, turn, REACH)}
+    told_there = select(SpanRow.fact_row).where(col(SpanRow.saying).in_(near))
+    for fact in changes.connection.execute(select(FactRow).where(col(FactRow.row).in_(told_there))).all():
+        shown = f"{fact.text} {fact.reason}".lower()
+        entities = [name for name in fact.entities if name.lower() in shown or blank_out(name, distinctive) == name]
+        changes.update_fact(fact.row, context="", entities=entities)
+    changes.connection.execute(update(TurnRow).where(col(TurnRow.id).in_(near)).values(extraction=0))
+
+
+def _sentence(turns: dict[int, Words], span: Any) -> list[str]:
+    return turns[span.turn_id].sentences[span.sentence : span.sentence + 1]

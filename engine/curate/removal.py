@@ -1,0 +1,75 @@
+"""Deleting whole conversations and banks. Tombstones and read offsets stay, so that nothing is read back in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import delete, update
+from sqlmodel import col, select
+
+from engine.curate.erasure import bury
+from engine.errors import InvalidInputError, NotFoundError
+from engine.retain.derive import derive_again, settle_facts
+from engine.retain.draft import REACH
+from engine.store.changes import Changes
+from engine.store.database import Database
+from engine.store.facts import among
+from engine.store.tables import BankRow, ConversationRow, FactRow, LinkRow, SpanRow, TurnRow
+
+
+def delete_conversation(database: Database, bank_id: int, session: str) -> int:
+    """`session` may be the unambiguous start of an id. Returns how many turns went."""
+    with database.writing() as connection:
+        changes = Changes(database, connection, bank_id)
+        named = col(ConversationRow.session).startswith(session, autoescape=True)
+        found = connection.execute(select(ConversationRow).where(ConversationRow.bank_id == bank_id, named)).all()
+        found = [each for each in found if each.session == session] or found
+        if not session or not found:
+            raise NotFoundError('no conversation has that id; "hindsight-tui facts --json" shows them')
+        if len(found) > 1:
+            raise InvalidInputError("several conversations have an id that starts that way; give more of it")
+        turns = connection.execute(select(TurnRow).where(TurnRow.conversation_id == found[0].id)).all()
+        bury(changes, turns)
+        remove_turns(changes, turns)
+        connection.execute(delete(ConversationRow).where(col(ConversationRow.id) == found[0].id))
+        changes.record("deleted conversation", database.digest(found[0].session), turns=len(turns))
+    database.erase_freed_bytes()
+    return len(turns)
+
+
+def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
+    """A fact that was also said elsewhere stays, made again from those other turns alone."""
+    if not turns:
+        return
+    connection, turn_ids = changes.connection, [turn.id for turn in turns]
+    rows = set(connection.scalars(select(SpanRow.fact_row).where(among(SpanRow.turn_id, turn_ids))).all())
+    forks = select(ConversationRow.id, TurnRow.exchange).join(TurnRow, col(TurnRow.id) == ConversationRow.forked_from)
+    remade = set()
+    for fork, exchange in connection.execute(forks.where(among(TurnRow.id, turn_ids))).all():
+        opening = select(TurnRow.id).where(TurnRow.conversation_id == fork, TurnRow.exchange <= exchange + REACH)
+        remade.update(connection.scalars(opening).all())
+    connection.execute(delete(SpanRow).where(among(SpanRow.saying, turn_ids)))
+    settle_facts(changes, sorted(rows))
+    connection.execute(delete(TurnRow).where(among(TurnRow.id, turn_ids)))
+    for row in connection.scalars(select(FactRow.row).where(among(FactRow.row, rows))).all():
+        changes.update_fact(row, context="")
+    remade.update(connection.scalars(select(SpanRow.saying).where(among(SpanRow.fact_row, rows))).all())
+    derive_again(changes, remade)
+    changes.words_erased()
+
+
+def delete_bank(database: Database, bank_id: int) -> None:
+    with database.writing() as connection:
+        changes = Changes(database, connection, bank_id)
+        bury(changes, connection.execute(select(TurnRow.uuid, TurnRow.digest).where(TurnRow.bank_id == bank_id)).all())
+        empty_bank(changes)
+        changes.record("deleted bank")
+    database.erase_freed_bytes()
+
+
+def empty_bank(changes: Changes) -> None:
+    bank_id, connection = changes.bank_id, changes.connection
+    changes.announce_removal_of_all()
+    for table in (FactRow, ConversationRow, TurnRow, LinkRow):
+        connection.execute(delete(table).where(col(table.bank_id) == bank_id))
+    connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(followed=False))
+    changes.words_erased()

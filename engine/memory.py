@@ -1,0 +1,71 @@
+"""One user's banks: where every front end starts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from engine.banks.registry import Registry
+from engine.errors import NotFoundError
+from engine.home import Home
+from engine.local_bank import LocalBank
+from engine.progress import Progress, quietly
+from engine.service.service import Service
+from engine.settings import write_template
+from engine.sources.turn import Transcript
+from engine.store.database import Database
+
+
+class Memory:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.database = Database(home)
+        self.registry = Registry(self.database)
+        self.service = Service(self.database)
+        write_template(home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.service.close()
+        self.database.close()
+
+    def bank(self, bank_id: int) -> LocalBank:
+        return LocalBank(self.database, self.service, bank_id)
+
+    def bank_at(self, directory: Path) -> LocalBank:
+        return self.bank(self.registry.bank_of(directory, self.home.roots))
+
+    def bank_named(self, name: str, create: bool = False) -> LocalBank:
+        try:
+            return self.bank(self.registry.find(name))
+        except NotFoundError:
+            self.transcripts()  # it may be a repository that has not been seen yet
+        try:
+            return self.bank(self.registry.find(name))
+        except NotFoundError:
+            if not create:
+                raise
+        return self.bank(self.registry.create(name))
+
+    def transcripts(self) -> dict[int, list[Transcript]]:
+        return self.registry.transcripts(self.home.roots)
+
+    def follow_all(self) -> list[int]:
+        """Opts in every repository that has a transcript, and returns all the followed banks."""
+        for bank_id in self.transcripts():
+            self.registry.follow(bank_id)
+        return list(self.registry.names(followed_only=True))
+
+    def retain_new(self, bank_ids: Sequence[int], progress: Progress = quietly) -> dict[int, int]:
+        """Stores what these banks' conversations gained, and returns each one's count of new turns."""
+        from engine.retain.sync import Sync
+
+        transcripts = self.transcripts()
+        return {
+            bank_id: Sync(self.database, self.home, bank_id).run(transcripts.get(bank_id, []), progress)
+            for bank_id in bank_ids
+        }

@@ -1,0 +1,41 @@
+"""How much of a bank still awaits the lease holder. Asking loads nothing heavy."""
+
+from sqlalchemy import func
+from sqlmodel import col, select
+
+from engine.recall.encoder import DEFAULT_MODEL
+from engine.recall.vectors import pending_count
+from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL
+from engine.settings import load_settings
+from engine.store.database import Database
+from engine.store.tables import BankRow, TurnRow
+
+_BEHIND = select(BankRow.id, BankRow.revision).where(col(BankRow.indexed_revision) < BankRow.revision)
+
+
+def model_name(database: Database) -> str:
+    return load_settings(database.home).model or DEFAULT_MODEL
+
+
+def banks_behind(database: Database) -> dict[int, int]:
+    """The revision of each bank that changed since it was last indexed."""
+    with database.reading() as connection:
+        return {bank_id: revision for bank_id, revision in connection.execute(_BEHIND).all()}
+
+
+def backlog(database: Database, bank_id: int, model: str) -> int:
+    """The turns to extract again plus the facts to embed."""
+    # The extractor's classifier was trained on the default model's vectors.
+    wanted = WITH_MODEL if model == DEFAULT_MODEL else WITHOUT_MODEL
+    stale = select(func.count()).where(TurnRow.bank_id == bank_id, TurnRow.extraction < wanted)
+    with database.reading() as connection:
+        return int(connection.scalars(stale).one()) + pending_count(connection, bank_id, model)
+
+
+def is_settled(database: Database, bank_id: int) -> bool:
+    if bank_id in banks_behind(database):
+        return False
+    with database.reading() as connection:
+        untouched = not connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
+    indexed = database.home.indexes(bank_id).exists()
+    return untouched or (indexed and not backlog(database, bank_id, model_name(database)))

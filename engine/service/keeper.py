@@ -1,0 +1,109 @@
+"""Brings banks' indexes up to the store, in stages, and answers from them. Only the lease holder has one."""
+
+import threading
+from dataclasses import dataclass, field
+
+from sqlalchemy import update
+from sqlmodel import col, select
+
+from engine.curate.links import infer_successors
+from engine.progress import Progress, quietly
+from engine.recall.encoder import DEFAULT_MODEL, Encoder
+from engine.recall.index import BankIndex
+from engine.recall.vectors import embed_pending, pending_count
+from engine.retain.refine import refine
+from engine.service.backlog import model_name
+from engine.service.model_slot import ModelSlot
+from engine.store.database import Database
+from engine.store.meta import write_meta
+from engine.store.tables import BankRow
+from engine.values import Query, Recalled
+
+_FACTS_AT_ONCE = 96
+_BATCHES_BETWEEN_INDEXING = 20
+
+
+@dataclass
+class _Kept:
+    index: BankIndex
+    writing: threading.Lock = field(default_factory=threading.Lock)  # held for each step, so new keywords slip in
+    settling: threading.Lock = field(default_factory=threading.Lock)  # held from the first stage to the last
+    opened: bool = False
+
+
+class Keeper:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._banks: dict[int, _Kept] = {}
+        self._opening = threading.Lock()
+        self.model = ModelSlot(database)
+
+    def recall(self, bank_id: int, query: Query) -> Recalled:
+        kept = self._kept(bank_id)
+        return kept.index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
+
+    def index_keywords(self, bank_id: int, progress: Progress = quietly, wait: bool = True) -> None:
+        kept = self._kept(bank_id)
+        if kept.writing.acquire(blocking=wait):
+            try:
+                kept.index.catch_up_keywords(progress)
+                kept.opened = True
+            finally:
+                kept.writing.release()
+
+    def is_open(self, bank_id: int) -> bool:
+        return self._kept(bank_id).opened
+
+    def settle(self, bank_id: int, progress: Progress, insist: bool = False) -> None:
+        """Keywords first, since they are quick; then whatever needs the model, newest first."""
+        kept = self._kept(bank_id)
+        with kept.settling:
+            self.index_keywords(bank_id, progress)
+            encoder = self.model.fetch(progress, insist)
+            name = model_name(self._database)
+            revision = None
+            # Each stage can change facts, and so can other processes, so go round until nothing has.
+            while revision != (revision := self._revision(bank_id)):
+                refine(self._database, bank_id, encoder.embed if encoder and name == DEFAULT_MODEL else None, progress)
+                self.index_keywords(bank_id, progress)
+                if encoder:
+                    self._embed(bank_id, encoder, progress)
+                    infer_successors(self._database, bank_id)
+                with kept.writing:
+                    kept.index.compact(name)
+                    if encoder:
+                        kept.index.catch_up_vectors(name, progress)
+            with self._database.writing() as connection:
+                connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(indexed_revision=revision))
+                write_meta(connection, "model problem", self.model.problem or "")
+
+    def compact(self, bank_id: int) -> None:
+        kept = self._kept(bank_id)
+        with kept.writing:
+            kept.index.compact(model_name(self._database))
+
+    def close(self) -> None:
+        for kept in self._banks.values():
+            with kept.writing:
+                kept.index.close()
+
+    def _embed(self, bank_id: int, encoder: Encoder, progress: Progress) -> None:
+        with self._database.reading() as connection:
+            total = pending_count(connection, bank_id, encoder.name)
+        kept, done = self._kept(bank_id), 0
+        for batch in range(1, -(-total // _FACTS_AT_ONCE) + 1):
+            progress("Embedding facts", done, total)
+            done += embed_pending(self._database, bank_id, encoder, _FACTS_AT_ONCE)
+            if batch % _BATCHES_BETWEEN_INDEXING == 0:
+                with kept.writing:
+                    kept.index.catch_up_vectors(encoder.name, lambda *_: progress("Embedding facts", done, total))
+
+    def _kept(self, bank_id: int) -> _Kept:
+        with self._opening:
+            if bank_id not in self._banks:
+                self._banks[bank_id] = _Kept(BankIndex(self._database, bank_id, owner=True))
+            return self._banks[bank_id]
+
+    def _revision(self, bank_id: int) -> int:
+        with self._database.reading() as connection:
+            return int(connection.scalars(select(BankRow.revision).where(BankRow.id == bank_id)).one())

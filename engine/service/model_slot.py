@@ -1,0 +1,53 @@
+"""The one embedding model that a lease holder loads."""
+
+import threading
+import time
+
+from engine.errors import ModelUnavailableError
+from engine.progress import Progress
+from engine.recall.encoder import Encoder, load_encoder
+from engine.service.backlog import model_name
+from engine.store.database import Database
+
+_RETRY_SECONDS = 300
+
+
+class ModelSlot:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._encoder: Encoder | None = None
+        self._loading = threading.Lock()
+        self._fetching = threading.Lock()
+        self._retry_at = 0.0
+        self.problem: str | None = None
+
+    def ready(self) -> Encoder | None:
+        """The model if it is on disk. It never waits for a download."""
+        if self._encoder is None:
+            try:
+                self._load(model_name(self._database))
+            except ModelUnavailableError:
+                return None
+        return self._encoder
+
+    def fetch(self, progress: Progress, insist: bool) -> Encoder | None:
+        """The model that the settings now name, downloaded if need be. After a failure only `insist` retries soon."""
+        name = model_name(self._database)
+        with self._fetching:
+            try:
+                self._load(name)
+            except ModelUnavailableError:
+                if not insist and time.monotonic() < self._retry_at:
+                    return None
+                try:
+                    self._encoder = load_encoder(self._database.home.cache, name, progress=progress)
+                except ModelUnavailableError as error:
+                    self.problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+                    return None
+        self.problem = None
+        return self._encoder
+
+    def _load(self, name: str) -> None:
+        with self._loading:
+            if self._encoder is None or self._encoder.name != name:
+                self._encoder = load_encoder(self._database.home.cache, name, download=False)

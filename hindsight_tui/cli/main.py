@@ -1,0 +1,80 @@
+"""The top-level command, and the one place that turns failures into messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from engine import VERSION
+from engine.errors import describe
+from hindsight_tui.cli.options import bank_option
+from hindsight_tui.cli.output import warn
+
+# Command to module. A module is imported only when one of its commands runs, and imports the engine only then too.
+COMMANDS = {
+    "demo": "screens",
+    "sync": "syncing",
+    "watch": "syncing",
+    "status": "syncing",
+    "banks": "banks",
+    "facts": "reading",
+    "show": "reading",
+    "recall": "reading",
+    "graph": "reading",
+    "retain": "curating",
+    "edit": "curating",
+    "delete": "curating",
+    "link": "curating",
+    "defense": "defense",
+    "scan": "leaks",
+    "purge": "leaks",
+}
+EXIT_ERROR, EXIT_INTERRUPTED = 2, 130
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        commands = vars(import_module(f"hindsight_tui.cli.{COMMANDS[cmd_name]}")).values()
+        return next(each for each in commands if isinstance(each, click.Command) and each.name == cmd_name)
+
+
+@click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="hindsight-tui")
+@bank_option
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Memory for coding agents that you can see into.
+
+    With no command, opens the app on this repository's bank.
+    """
+    if context.invoked_subcommand is None:
+        from hindsight_tui.cli.screens import open_app
+
+        open_app()
+
+
+def run(arguments: list[str]) -> NoReturn:
+    try:
+        code = cli.main(arguments, "hindsight-tui", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = EXIT_ERROR
+    except (click.Abort, KeyboardInterrupt):
+        code = EXIT_INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains when it flushes at exit
+        code = 0
+    except Exception as error:
+        if os.environ.get("HINDSIGHT_TUI_DEBUG"):
+            raise
+        warn(f"error: {describe(error)}")
+        code = EXIT_ERROR
+    sys.exit(code if isinstance(code, int) else 0)
