@@ -88,6 +88,7 @@ class Dialogue:
         self._starts = np.flatnonzero(np.diff(moments[self._order], prepend=-1, append=-1))
         firsts = self._order[self._starts[:-1]]
         self.turn_of: Ints = np.searchsorted(moments[firsts], moments)
+        self.conversation_of: Ints = np.cumsum(np.diff(conversations[firsts], prepend=-1) != 0)[self.turn_of] - 1
         self._conversations, self._exchanges = conversations[firsts], exchanges[firsts]
 
     def beside(self, turns: Ints, step: int) -> Ints:

@@ -13,7 +13,7 @@ import numpy as np
 from sqlalchemy import text
 
 from engine.progress import Progress, quietly
-from engine.recall.arrays import Floats, Ints
+from engine.recall.arrays import Floats, Ints, best
 from engine.recall.catalog import Catalog
 from engine.recall.terms import terms
 from engine.recall.whoosh_index import (
@@ -26,11 +26,10 @@ from engine.recall.whoosh_index import (
 )
 from engine.store.database import Database
 
-_ANALYSIS = "1"  # raise it when `terms` or the weights change, and every index is rebuilt
+_ANALYSIS = "2"  # raise it when `terms` or the weights change, and every index is rebuilt
 _SATURATION = 1.2
 _LENGTH_DISCOUNT = 0.4
 _CONTEXT_WEIGHT = 0.5
-_QUERY_TERMS = 400
 _UNWRITTEN = 200  # facts that may wait in memory for a commit, and that a cold reader then analyses itself
 _UNWRITTEN_READ = 5000  # the most that a reader analyses when the index is missing or far behind
 _STEP = 256
@@ -57,14 +56,30 @@ class _UnwrittenSegment:
 class Matches:
     """Each occurrence of a query's term in a fact."""
 
-    rarity: Floats  # of each term
-    known: Any  # whether any fact holds it
+    worths: Floats  # of each term: its weight in the query, times its rarity
     terms: Ints
     places: Ints
-    strengths: Floats  # 1 for one occurrence in a fact of average length
+    values: Floats  # the term's worth, for one occurrence in a fact of average length
 
     def scores(self, size: int) -> Floats:
-        return np.bincount(self.places, self.strengths * self.rarity[self.terms], size).astype(np.float32)
+        return np.bincount(self.places, self.values, size).astype(np.float32)
+
+    def strongest(self, group_of: Ints, groups: Ints) -> Floats:
+        """For each of these groups of facts, each term's highest value in it. Group -1 is empty."""
+        lines = np.zeros(len(group_of) + 1, np.int64)
+        lines[groups.ravel()] = np.arange(1, groups.size + 1)
+        table = np.zeros((groups.size + 1, len(self.worths)), np.float32)
+        np.maximum.at(table.ravel(), lines[group_of[self.places]] * len(self.worths) + self.terms, self.values)
+        return table[lines[groups]]
+
+    def worthiest(self, count: int) -> "Matches":
+        if len(self.worths) <= count:
+            return self
+        kept = best(self.worths * (np.bincount(self.terms, minlength=len(self.worths)) > 0), count)
+        numbers = np.full(len(self.worths), -1)
+        numbers[kept] = np.arange(len(kept))
+        found = np.flatnonzero(numbers[self.terms] >= 0)
+        return Matches(self.worths[kept], numbers[self.terms[found]], self.places[found], self.values[found])
 
 
 def rarity(holders: Any, size: int) -> Floats:
@@ -85,7 +100,7 @@ class Keywords:
         average = max(float(np.nanmean(lengths)), 1.0) if len(self.missing) < self._size else 1.0
         self._damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * lengths / average)
 
-    def match(self, wanted: Sequence[bytes]) -> Matches:
+    def match(self, wanted: dict[bytes, float]) -> Matches:
         parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
         for segment, placed in self._segments if wanted else ():
             documents, counts = zip(*map(segment.postings, wanted), strict=True)
@@ -94,9 +109,11 @@ class Keywords:
         numbers, places, weights = map(np.concatenate, zip(*parts, strict=True))
         if not (live := places >= 0).all():
             numbers, places, weights = numbers[live], places[live], weights[live]
-        holders = np.bincount(numbers, minlength=len(wanted))
+        worths = np.fromiter(wanted.values(), np.float32) * rarity(
+            np.bincount(numbers, minlength=len(wanted)), self._size
+        )
         strengths = weights * (_SATURATION + 1) / (weights + self._damping[places])
-        return Matches(rarity(holders, self._size), holders > 0, numbers, places, strengths)
+        return Matches(worths, numbers, places, strengths * worths[numbers])
 
 
 class KeywordIndex:
@@ -108,13 +125,10 @@ class KeywordIndex:
         self._damaged = False
         self._unwritten: dict[tuple[int, int], Document] = {}
         key = database.key
-        self._hashed = lru_cache(50_000)(lambda term: hashlib.blake2b(term.encode(), key=key, digest_size=8).digest())
+        self._hash = lru_cache(50_000)(lambda term: hashlib.blake2b(term.encode(), key=key, digest_size=8).digest())
 
-    def query_terms(self, query: str) -> list[bytes]:
-        """Of a very long query, the start and the end, where people put the request."""
-        found = list(dict.fromkeys(terms(query)))
-        del found[_QUERY_TERMS // 2 : -_QUERY_TERMS // 2]
-        return [self._hashed(term) for term in found]
+    def hashed(self, weights: dict[str, float]) -> dict[bytes, float]:
+        return {self._hash(term): float(weight) for term, weight in weights.items()}
 
     def read(self, catalog: Catalog) -> Keywords:
         stored = self._stored
@@ -188,7 +202,7 @@ class KeywordIndex:
                 facts = connection.execute(_WORDS, {"rows": json.dumps(rows[start : start + _STEP])}).all()
             for row, revision, words, reason, context in facts:
                 weights = dict.fromkeys(terms(context), _CONTEXT_WEIGHT) | Counter(terms(f"{words} {reason or ''}"))
-                yield Document(row, revision, {self._hashed(term): float(each) for term, each in weights.items()})
+                yield Document(row, revision, self.hashed(weights))
 
 
 def _newest(catalog: Catalog, places: Ints) -> Ints:

@@ -1,22 +1,42 @@
-"""The one scorer. The strategies propose facts, and each is then judged by all of them."""
+"""The one scorer. The strategies propose facts, and each fact is then judged by all of them.
+
+A score is a sum of weighted signals, on a scale where one point makes a fact about e times likelier to be the answer.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.recall.arrays import Floats, Ints, Mask, best
+from engine.recall.catalog import Catalog
 from engine.recall.graph import Named
 from engine.recall.keyword import Matches
 from engine.recall.relevance import relevance
+from engine.recall.semantic import Closeness
 from engine.recall.snapshot import Snapshot
 from engine.values import Strategy
+
+MEANING = 0.8  # for each standard deviation above chance
+CONTEXT = 0.5  # the part of that which the context decides, for a fact that has one
+WORDS = 2.2  # for each word that no other fact holds
+CONVERSATION_WORDS = 1.0
+SUBJECT = 1.4
+MENTION = 0.5
+TIME = 3.5
+SETTLED = 2.0  # a decision, rule or lesson
+SUBSTANCE = 1.0  # for each e-fold in a note's length
+QUESTION = -0.8
+# How much a word counts when it was said this many turns from the fact. An answer seldom repeats the question.
+NEARBY = {-2: 0.7, -1: 1.0, 1: 0.6, 2: 0.4}
+_FULL_NOTE = 200  # characters
+_SURROUNDING_TERMS = 32
 
 
 @dataclass(frozen=True)
 class Findings:
     """What each strategy made of a query. None where it is switched off or has nothing to go on."""
 
-    queries: Floats | None
+    closeness: Closeness | None
     nearest: Ints
     matches: Matches | None
     named: Named | None
@@ -34,28 +54,73 @@ class Ranking:
 
 
 def rank(snapshot: Snapshot, findings: Findings, allowed: Mask | None, count: int) -> Ranking:
-    catalog, dialogue = snapshot.catalog, snapshot.catalog.dialogue
-    size = len(catalog)
-    dense: dict[Strategy, Floats] = {}
+    catalog = snapshot.catalog
+    everywhere = _dense_shares(catalog, findings)
+    places = _candidates(catalog, findings, everywhere, allowed, count)
+    found = {strategy: scores[places] for strategy, scores in everywhere.items()}
+    texts = contexts = None
+    if findings.closeness:
+        texts, contexts = findings.closeness.of(places)
+        found["semantic"] = MEANING * ((1 - CONTEXT) * texts + CONTEXT * contexts)
+    shares: dict[str, Floats] = {**found, **_priors(catalog, places)}  # type: ignore[dict-item]
     if findings.matches:
-        dense["keyword"] = 2 * findings.matches.scores(size)
-    if findings.named:
-        dense["graph"] = findings.named.mentions + findings.named.subjects
-    if findings.timeliness is not None:
-        dense["temporal"] = 2 * findings.timeliness
-    total = sum(dense.values(), np.zeros(size, np.float32))
-    places = np.union1d(findings.nearest, best(total if allowed is None else total * allowed, count))
-    shares = {name: scores[places] for name, scores in dense.items()}
-    cosines = np.zeros(len(places), np.float32)
-    if findings.queries is not None and (vectors := snapshot.vectors):
-        chance, _ = vectors.cosines(vectors.sample, findings.queries)
-        has = vectors.present[places]
-        found = np.maximum(*vectors.cosines(places[has], findings.queries))
-        cosines[has] = found.max(axis=1)
-        shares["semantic"] = np.zeros(len(places), np.float32)
-        shares["semantic"][has] = ((found - chance.mean(axis=0)) / 0.05).max(axis=1)
-    order = np.argsort(-sum(shares.values(), np.zeros(len(places))))
-    ranks = {name: np.where(each > 0, np.argsort(np.argsort(-each)) + 1, 0)[order] for name, each in shares.items()}
+        shares |= _surroundings(catalog, findings.matches.worthiest(_SURROUNDING_TERMS), places)
+    scores = np.sum(list(shares.values()), axis=0)
+    order = np.lexsort((-catalog.said_at[places], -scores))
     return Ranking(
-        places[order], {name: each[order] for name, each in shares.items()}, relevance(cosines)[order], ranks
+        places[order],
+        {name: each[order] for name, each in shares.items()},
+        relevance(scores / 100)[order],
+        {strategy: _ranks(each[order]) for strategy, each in found.items()},
     )
+
+
+def _dense_shares(catalog: Catalog, findings: Findings) -> dict[Strategy, Floats]:
+    shares: dict[Strategy, Floats] = {}
+    if findings.matches:
+        shares["keyword"] = WORDS * findings.matches.scores(len(catalog))
+    if findings.named:
+        shares["graph"] = MENTION * findings.named.mentions + SUBJECT * findings.named.subjects
+    if findings.timeliness is not None:
+        shares["temporal"] = TIME * findings.timeliness
+    return shares
+
+
+def _candidates(
+    catalog: Catalog, findings: Findings, shares: dict[Strategy, Floats], allowed: Mask | None, count: int
+) -> Ints:
+    total = sum(shares.values(), np.zeros(len(catalog), np.float32))
+    total = total + np.float32(SETTLED) * ((total > 0) & ~catalog.notes)
+    if allowed is not None:
+        total *= allowed
+    proposed = [findings.nearest, best(total, count)]
+    if "keyword" in shares:
+        turns = catalog.dialogue.turn_of[best(shares["keyword"], count // 4)]
+        beside = np.concatenate([catalog.dialogue.beside(turns, -step) for step in NEARBY])
+        proposed.append(catalog.dialogue.facts_of(beside[beside >= 0])[: 2 * count])
+    places = np.unique(np.concatenate(proposed))
+    return places if allowed is None else places[allowed[places]]
+
+
+def _priors(catalog: Catalog, places: Ints) -> dict[str, Floats]:
+    length = np.log(np.minimum(catalog.characters[places] + 10, _FULL_NOTE) / _FULL_NOTE)
+    as_note = SUBSTANCE * length + QUESTION * catalog.asks[places]
+    return {"kind": np.where(catalog.notes[places], as_note, SETTLED).astype(np.float32)}
+
+
+def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> dict[str, Floats]:
+    """What the query's words add where a fact lacks them but the talk around it has them."""
+    dialogue = catalog.dialogue
+    own = matches.strongest(np.arange(len(catalog)), places)
+    turns = dialogue.turn_of[places]
+    around = matches.strongest(dialogue.turn_of, np.stack([dialogue.beside(turns, step) for step in NEARBY]))
+    nearby = (around * np.array(list(NEARBY.values()), np.float32)[:, None, None]).max(axis=0)
+    conversation = matches.strongest(dialogue.conversation_of, dialogue.conversation_of[places])
+    return {
+        "nearby": WORDS * np.maximum(nearby - own, 0).sum(axis=1),
+        "conversation": CONVERSATION_WORDS * conversation.sum(axis=1),
+    }
+
+
+def _ranks(scores: Floats) -> Ints:
+    return np.where(scores > 0, np.argsort(np.argsort(-scores, kind="stable")) + 1, 0)

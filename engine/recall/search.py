@@ -10,7 +10,7 @@ from engine.recall.encoder import Encoder
 from engine.recall.keyword import KeywordIndex
 from engine.recall.question import read_question
 from engine.recall.scorer import Findings, Ranking, rank
-from engine.recall.semantic import Vectors
+from engine.recall.semantic import Closeness, Vectors
 from engine.recall.snapshot import Snapshot
 from engine.recall.temporal import timeliness
 from engine.values import Query
@@ -33,17 +33,18 @@ def search(
     if encoder and vectors and len(vectors.embedded):
         # The model releases the GIL, so the other three strategies run while it works.
         embedding = pool.submit(encoder.embed, question.passages)
-    matches = snapshot.keywords.match(keywords.query_terms(question.words)) if "keyword" in wanted else None
+    matches = snapshot.keywords.match(keywords.hashed(question.terms)) if "keyword" in wanted else None
     named = snapshot.graph.search(" \n".join(question.passages)) if "graph" in wanted else None
     timely = timeliness(snapshot.catalog, question.periods) if "temporal" in wanted and question.periods else None
-    queries, nearest = None, np.empty(0, np.int64)
+    closeness, nearest = None, np.empty(0, np.int64)
     if embedding and vectors:
         queries = embedding.result()
+        closeness = Closeness(vectors, queries)
         nearest = _nearest(vectors, chroma, queries, allowed, count)
         if timely is not None:
             within = (timely > 0.5) & vectors.present & (True if allowed is None else allowed)
             nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), queries, count // 2)])
-    return rank(snapshot, Findings(queries, nearest, matches, named, timely), allowed, count)
+    return rank(snapshot, Findings(closeness, nearest, matches, named, timely), allowed, count)
 
 
 def _nearest(vectors: Vectors, chroma: ChromaIndex | None, queries: Floats, allowed: Mask | None, count: int) -> Ints:

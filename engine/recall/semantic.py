@@ -14,6 +14,7 @@ from engine.recall.vectors import read_blobs, unpack
 _READ = 8192
 _BLOCK = 512  # rows widened to floats at a time, which then stay in the processor's cache
 _SAMPLE = 256
+_USUAL_SPREAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class Vectors:
         return np.flatnonzero(self.present)
 
     @cached_property
-    def sample(self) -> Ints:
+    def sample(self) -> Floats:
         """Facts from all over the bank. How close they are to a query is what chance looks like."""
-        return self.embedded[:: len(self.embedded) // _SAMPLE + 1]
+        return self.at(self.slots[self.embedded[:: len(self.embedded) // _SAMPLE + 1], 0])
 
     def updated(self, connection: Connection, catalog: Catalog) -> "Vectors":
         vectors = self if catalog is self.catalog else self._moved_to(catalog)
@@ -95,3 +96,24 @@ class Vectors:
         slots = np.full((len(catalog), 2), -1)
         slots[places[places >= 0]] = self.slots[places >= 0]
         return replace(self, catalog=catalog, slots=slots)
+
+
+class Closeness:
+    """How close facts are to a query's passages."""
+
+    def __init__(self, vectors: Vectors, queries: Floats) -> None:
+        self._vectors = vectors
+        self._queries = queries
+        chance = np.einsum("fd,qd->fq", vectors.sample, queries)
+        self._mean = chance.mean(axis=0)
+        # A few facts say little about the spread, so it starts from what models usually have.
+        self._spread = np.sqrt((((chance - self._mean) ** 2).sum(axis=0) + 8 * _USUAL_SPREAD**2) / (len(chance) + 8))
+
+    def of(self, places: Ints) -> tuple[Floats, Floats]:
+        """Of their texts and of their contexts, in standard deviations above chance. 0 where there is no vector."""
+        present = self._vectors.present[places]
+        found = np.zeros((2, len(places)), np.float32)
+        found[:, present] = (
+            (np.stack(self._vectors.cosines(places[present], self._queries)) - self._mean) / self._spread
+        ).max(axis=2)
+        return found[0], found[1]

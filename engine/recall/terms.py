@@ -12,8 +12,13 @@ _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)(?:['’](?:s|t|d|m|re|
 _PART = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
+_KATAKANA = re.compile("[ァ-ヺー]{2,}")
+_KANA = re.compile("[ぁ-ヺー]")
 _PARTICLES = frozenset("はがをにのでともへやか")
 _LONGEST_WORD = 64
+_PIECE = 0.6
+_IDEOGRAPH_ALONE = 0.2
+_GRAMMAR = 0.1  # a pair with kana outside a loanword is mostly an ending
 
 _FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be been before being both but by can could did didn do
@@ -44,12 +49,27 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def weighted_terms(query: str) -> dict[str, float]:
+    """Weighted so that a word counts about 1, however many terms it is cut into."""
+    weights: dict[str, float] = {}
+    for unspaced, word in _RUN.findall(unicodedata.normalize("NFKC", query)):
+        if word:
+            parts = _word_terms(word[:_LONGEST_WORD])
+            found = dict.fromkeys(parts, len(parts) ** -0.5) if parts else {}
+        else:
+            found = {term: _GRAMMAR if _KANA.search(term) else _PIECE for term in _unspaced_terms(unspaced)}
+            for loanword in _KATAKANA.findall(unspaced):
+                found |= dict.fromkeys(_unspaced_terms(loanword), 1 / (len(loanword) - 1))
+            found |= {term: _IDEOGRAPH_ALONE for term in found if len(term) == 1}
+        weights |= {term: max(weight, weights.get(term, 0)) for term, weight in found.items()}
+    return weights
+
+
 def _unspaced_terms(run: str) -> list[str]:
-    """Pairs of characters, less those that are only grammar, and each ideograph, which may be a word by itself."""
-    if _HIRAGANA.fullmatch(run) and len(run) > 1:
-        return [run[start : start + 2] for start in range(len(run) - 1)]
+    """Pairs of characters, less those that join a word to a particle, and each ideograph, which may be a word."""
     pairs = (run[start : start + 2] for start in range(len(run) - 1))
-    return [*(pair for pair in pairs if _PARTICLES.isdisjoint(pair)), *_IDEOGRAPH.findall(run)]
+    kept = (pair for pair in pairs if _PARTICLES.isdisjoint(pair) or _HIRAGANA.fullmatch(pair))
+    return [*kept, *_IDEOGRAPH.findall(run)]
 
 
 @lru_cache(maxsize=30_000)
