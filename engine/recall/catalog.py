@@ -91,12 +91,12 @@ class Dialogue:
         self.conversation_of: Ints = np.cumsum(np.diff(conversations[firsts], prepend=-1) != 0)[self.turn_of] - 1
         self._conversations, self._exchanges = conversations[firsts], exchanges[firsts]
 
-    def beside(self, turns: Ints, step: int) -> Ints:
-        """The turn that many later, or -1 if it is in another conversation or more than an exchange away."""
-        other = np.clip(turns + step, 0, len(self._exchanges) - 1)
+    def beside(self, turns: Ints, steps: Ints) -> Ints:
+        """For each step, the turn that many later, or -1 if it is in another conversation or more than an exchange away."""
+        other = np.clip(turns + steps, 0, len(self._exchanges) - 1)
         near = np.abs(self._exchanges[other] - self._exchanges[turns]) <= 1
         return np.where(
-            (other == turns + step) & near & (self._conversations[other] == self._conversations[turns]), other, -1
+            (other == turns + steps) & near & (self._conversations[other] == self._conversations[turns]), other, -1
         )
 
     def facts_of(self, turns: Ints) -> Ints:

@@ -43,7 +43,9 @@ class ChromaIndex:
                 return None
             found = self._collection.query(queries, n_results=count, include=[])["ids"]
             return np.array([each for ids in found for each in ids], np.int64) >> _CHECK_BITS, self._mirrored
-        except Exception:  # whatever the damage, the cached vectors can answer
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # a panic in Rust is no Exception; whatever the damage, the cached vectors can answer
             self._mirrored, self._damaged = None, True
             return None
         finally:
@@ -123,19 +125,29 @@ class ChromaIndex:
             with self._lock:
                 yield
             self._seal.renew()
-        except Exception as error:  # Chroma's errors share no base
+        except (KeyboardInterrupt, SystemExit):
+            self._mirrored, self._damaged = None, True
+            raise
+        except BaseException as error:
             self._mirrored, self._damaged = None, True
             raise StoreError(f"cannot write the vector index in {self._folder}: {error}") from None
 
 
 def _client(folder: Path) -> Any:
-    import chromadb
+    from unittest.mock import patch
+
+    # Importing Chroma reads `.env` in the user's repository, and fails on one that it cannot parse.
+    with patch("pydantic_settings.DotEnvSettingsSource._read_env_files", return_value={}):
+        import chromadb
+    from chromadb.api.shared_system_client import SharedSystemClient
 
     class OwnSettings(chromadb.Settings):
-        """Ignores the environment and `.env`, where a user's project may point Chroma at a server."""
+        """Ignores the environment, where a user's project may point Chroma at a server."""
 
         @classmethod
         def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
             return (init_settings,)
 
+    # A start that failed stays registered under its folder, and would be handed out again.
+    SharedSystemClient._identifier_to_system.pop(str(folder), None)
     return chromadb.PersistentClient(folder, OwnSettings(anonymized_telemetry=False))

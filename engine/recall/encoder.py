@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -25,10 +24,10 @@ _WORKERS = 2
 
 class Encoder:
     def __init__(self, name: str, folder: Path) -> None:
-        import ctranslate2
-
         self.name = name
         self._first_token_pools = json.loads((folder / "pooling.json").read_bytes()) == "cls"
+        import ctranslate2
+
         self._tokenise = _tokeniser(folder)
         self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_WORKERS, intra_threads=1)
         # A query joins the workers' queue, so long jobs may hold only one place in it for each worker.
@@ -38,10 +37,12 @@ class Encoder:
         """One unit row for each text, made from its first `max_tokens` tokens."""
         import numpy as np
 
+        if not texts:
+            return self.embed([""])[:0]
         tokens = [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
         batches = list(_batches(tokens))
-        if len(batches) <= 1:
-            pooled = [self._run([tokens[index] for index in batch]) for batch in batches or [[]]]
+        if len(batches) == 1:
+            pooled = [self._run([tokens[index] for index in batch]) for batch in batches]
         else:
             from concurrent.futures import ThreadPoolExecutor
 
@@ -56,8 +57,6 @@ class Encoder:
     def _run(self, batch: list[list[int]]) -> "NDArray[np.float32]":
         import numpy as np
 
-        # An empty batch still needs the model's width.
-        batch = batch or [self._tokenise("", MAX_TOKENS)]
         states = np.asarray(self._model.forward_batch(batch).last_hidden_state)
         if self._first_token_pools:
             pooled = states[:, 0]
@@ -71,18 +70,14 @@ def load_encoder(
 ) -> Encoder:
     """`model` is a name on huggingface.co or a local folder."""
     folder = cache / "models" / f"{Path(model).name}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
-    if not folder.exists():
-        if not download:
-            raise ModelUnavailableError(f'the model {model} is not downloaded yet; run "hindsight-tui sync"')
-        from engine.recall.model_download import install_model
-
-        install_model(model, folder, progress)
     try:
         return Encoder(model, folder)
-    except (OSError, RuntimeError, ValueError) as error:
-        if download:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise ModelUnavailableError(f"the cached model is damaged, and the next sync replaces it: {error}") from None
+    except (OSError, RuntimeError, ValueError):
+        if not download:
+            raise ModelUnavailableError(f'the model {model} is not downloaded yet; run "hindsight-tui sync"') from None
+    from engine.recall.model_download import install_model
+
+    return install_model(model, folder, lambda: Encoder(model, folder), progress)
 
 
 def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:

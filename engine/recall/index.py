@@ -44,7 +44,7 @@ class BankIndex:
         self._written = -1  # the revision that Whoosh was last brought up to
         self._refreshing = threading.RLock()  # guards the step from one snapshot to the next
         self._writing = threading.Lock()  # guards the files; recall never takes it
-        self._pool = ThreadPoolExecutor(4, "embed-query")
+        self._pool = ThreadPoolExecutor(4, "recall")
 
     def catch_up_keywords(self, progress: Progress = quietly) -> None:
         with self._changing_files():

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -12,14 +14,18 @@ from engine.progress import Progress
 from engine.recall.model_conversion import CONFIG, POOLING, TOKENISERS, WEIGHTS, convert_model
 
 
-def install_model(model: str, folder: Path, progress: Progress) -> None:
+Loaded = TypeVar("Loaded")
+
+
+def install_model(model: str, folder: Path, load: Callable[[], Loaded], progress: Progress) -> Loaded:
+    """Replaces a copy that `load` cannot read, unless another process does so first."""
     downloads, draft = (folder.with_name(f"{folder.name}.{stage}") for stage in ("download", "draft"))
     lock = FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         _wait_for(lock, progress)
-        if folder.exists():
-            return
+        with suppress(OSError, RuntimeError, ValueError):
+            return load()
         source = Path(model).expanduser()
         if not source.is_dir():
             if model.startswith(("/", "~", ".")):
@@ -32,8 +38,10 @@ def install_model(model: str, folder: Path, progress: Progress) -> None:
             convert_model(source, draft)
         finally:
             shutil.rmtree(downloads, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
-    except OSError as error:
+        return load()
+    except (OSError, RuntimeError, ValueError) as error:
         raise ModelUnavailableError(f"cannot prepare the model {model}: {error}") from None
     finally:
         lock.release()

@@ -13,7 +13,6 @@ from engine.recall.graph import Named
 from engine.recall.keyword import Matches
 from engine.recall.relevance import relevance
 from engine.recall.semantic import Closeness
-from engine.recall.snapshot import Snapshot
 from engine.values import Strategy
 
 MEANING = 0.8  # for each standard deviation above chance
@@ -28,19 +27,18 @@ SUBSTANCE = 1.0  # for each e-fold in a note's length
 QUESTION = -0.8
 # How much a word counts when it was said this many turns from the fact. An answer seldom repeats the question.
 NEARBY = {-2: 0.7, -1: 1.0, 1: 0.6, 2: 0.4}
+_STEPS = np.array(list(NEARBY))[:, None]
 _FULL_NOTE = 200  # characters
 _SURROUNDING_TERMS = 32
 
 
 @dataclass(frozen=True)
-class Findings:
-    """What each strategy made of a query. None where it is switched off or has nothing to go on."""
+class Leads:
+    """What the three strategies that need no model made of a query."""
 
-    closeness: Closeness | None
-    nearest: Ints
+    shares: dict[Strategy, Floats]  # for every fact
     matches: Matches | None
-    named: Named | None
-    timeliness: Floats | None
+    proposed: Ints
 
 
 @dataclass(frozen=True)
@@ -53,18 +51,42 @@ class Ranking:
     ranks: dict[Strategy, Ints]  # 0 where the strategy did not find it
 
 
-def rank(snapshot: Snapshot, findings: Findings, allowed: Mask | None, count: int) -> Ranking:
-    catalog = snapshot.catalog
-    everywhere = _dense_shares(catalog, findings)
-    places = _candidates(catalog, findings, everywhere, allowed, count)
-    found = {strategy: scores[places] for strategy, scores in everywhere.items()}
-    texts = contexts = None
-    if findings.closeness:
-        texts, contexts = findings.closeness.of(places)
+def weigh_leads(
+    catalog: Catalog,
+    matches: Matches | None,
+    named: Named | None,
+    timeliness: Floats | None,
+    allowed: Mask | None,
+    count: int,
+) -> Leads:
+    """A strategy gives None when it is switched off or has nothing to go on."""
+    shares: dict[Strategy, Floats] = {}
+    if matches:
+        shares["keyword"] = WORDS * matches.scores(len(catalog))
+    if named:
+        shares["graph"] = MENTION * named.mentions + SUBJECT * named.subjects
+    if timeliness is not None:
+        shares["temporal"] = TIME * timeliness
+    total = sum(shares.values(), np.zeros(len(catalog), np.float32))
+    total = total + np.float32(SETTLED) * ((total > 0) & ~catalog.notes)
+    proposed = best(total if allowed is None else total * allowed, count)
+    if matches:
+        turns = catalog.dialogue.turn_of[best(shares["keyword"], count // 4)]
+        beside = catalog.dialogue.beside(turns, -_STEPS)
+        neighbours = catalog.dialogue.facts_of(beside[beside >= 0])[: 2 * count]
+        proposed = np.concatenate([proposed, neighbours if allowed is None else neighbours[allowed[neighbours]]])
+    return Leads(shares, matches and matches.worthiest(_SURROUNDING_TERMS), proposed)
+
+
+def rank(catalog: Catalog, leads: Leads, closeness: Closeness | None, nearest: Ints) -> Ranking:
+    places = np.unique(np.concatenate([leads.proposed, nearest]))
+    found = {strategy: scores[places] for strategy, scores in leads.shares.items()}
+    if closeness:
+        texts, contexts = closeness.of(places)
         found["semantic"] = MEANING * ((1 - CONTEXT) * texts + CONTEXT * contexts)
     shares: dict[str, Floats] = {**found, **_priors(catalog, places)}  # type: ignore[dict-item]
-    if findings.matches:
-        shares |= _surroundings(catalog, findings.matches.worthiest(_SURROUNDING_TERMS), places)
+    if leads.matches:
+        shares |= _surroundings(catalog, leads.matches, places)
     scores = np.sum(list(shares.values()), axis=0)
     order = np.lexsort((-catalog.said_at[places], -scores))
     return Ranking(
@@ -73,33 +95,6 @@ def rank(snapshot: Snapshot, findings: Findings, allowed: Mask | None, count: in
         relevance(scores / 100)[order],
         {strategy: _ranks(each[order]) for strategy, each in found.items()},
     )
-
-
-def _dense_shares(catalog: Catalog, findings: Findings) -> dict[Strategy, Floats]:
-    shares: dict[Strategy, Floats] = {}
-    if findings.matches:
-        shares["keyword"] = WORDS * findings.matches.scores(len(catalog))
-    if findings.named:
-        shares["graph"] = MENTION * findings.named.mentions + SUBJECT * findings.named.subjects
-    if findings.timeliness is not None:
-        shares["temporal"] = TIME * findings.timeliness
-    return shares
-
-
-def _candidates(
-    catalog: Catalog, findings: Findings, shares: dict[Strategy, Floats], allowed: Mask | None, count: int
-) -> Ints:
-    total = sum(shares.values(), np.zeros(len(catalog), np.float32))
-    total = total + np.float32(SETTLED) * ((total > 0) & ~catalog.notes)
-    if allowed is not None:
-        total *= allowed
-    proposed = [findings.nearest, best(total, count)]
-    if "keyword" in shares:
-        turns = catalog.dialogue.turn_of[best(shares["keyword"], count // 4)]
-        beside = np.concatenate([catalog.dialogue.beside(turns, -step) for step in NEARBY])
-        proposed.append(catalog.dialogue.facts_of(beside[beside >= 0])[: 2 * count])
-    places = np.unique(np.concatenate(proposed))
-    return places if allowed is None else places[allowed[places]]
 
 
 def _priors(catalog: Catalog, places: Ints) -> dict[str, Floats]:
@@ -112,8 +107,7 @@ def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> dict[str,
     """What the query's words add where a fact lacks them but the talk around it has them."""
     dialogue = catalog.dialogue
     own = matches.strongest(np.arange(len(catalog)), places)
-    turns = dialogue.turn_of[places]
-    around = matches.strongest(dialogue.turn_of, np.stack([dialogue.beside(turns, step) for step in NEARBY]))
+    around = matches.strongest(dialogue.turn_of, dialogue.beside(dialogue.turn_of[places], _STEPS))
     nearby = (around * np.array(list(NEARBY.values()), np.float32)[:, None, None]).max(axis=0)
     conversation = matches.strongest(dialogue.conversation_of, dialogue.conversation_of[places])
     return {

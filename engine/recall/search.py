@@ -9,7 +9,7 @@ from engine.recall.chroma_index import ChromaIndex
 from engine.recall.encoder import Encoder
 from engine.recall.keyword import KeywordIndex
 from engine.recall.question import read_question
-from engine.recall.scorer import Findings, Ranking, rank
+from engine.recall.scorer import TIME, Leads, Ranking, rank, weigh_leads
 from engine.recall.semantic import Closeness, Vectors
 from engine.recall.snapshot import Snapshot
 from engine.recall.temporal import timeliness
@@ -28,23 +28,25 @@ def search(
     pool: Executor,
 ) -> Ranking:
     question, count = read_question(query.text), _PROPOSALS + query.limit
-    wanted, vectors = query.strategies, snapshot.vectors
-    embedding = None
-    if encoder and vectors and len(vectors.embedded):
-        # The model releases the GIL, so the other three strategies run while it works.
-        embedding = pool.submit(encoder.embed, question.passages)
-    matches = snapshot.keywords.match(keywords.hashed(question.terms)) if "keyword" in wanted else None
-    named = snapshot.graph.search(" \n".join(question.passages)) if "graph" in wanted else None
-    timely = timeliness(snapshot.catalog, question.periods) if "temporal" in wanted and question.periods else None
-    closeness, nearest = None, np.empty(0, np.int64)
-    if embedding and vectors:
-        queries = embedding.result()
-        closeness = Closeness(vectors, queries)
-        nearest = _nearest(vectors, chroma, queries, allowed, count)
-        if timely is not None:
-            within = (timely > 0.5) & vectors.present & (True if allowed is None else allowed)
-            nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), queries, count // 2)])
-    return rank(snapshot, Findings(closeness, nearest, matches, named, timely), allowed, count)
+    catalog, vectors, wanted = snapshot.catalog, snapshot.vectors, query.strategies
+
+    def find_leads() -> Leads:
+        matches = snapshot.keywords.match(keywords.hashed(question.terms)) if "keyword" in wanted else None
+        named = snapshot.graph.search("\n".join(question.passages)) if "graph" in wanted else None
+        timely = timeliness(catalog, question.periods) if "temporal" in wanted and question.periods else None
+        return weigh_leads(catalog, matches, named, timely, allowed, count)
+
+    if not (encoder and vectors and len(vectors.embedded)):
+        return rank(catalog, find_leads(), None, np.empty(0, np.int64))
+    # The model and Chroma release the GIL, so the other three strategies run meanwhile.
+    finding = pool.submit(find_leads)
+    queries = encoder.embed(question.passages)
+    nearest = _nearest(vectors, chroma, queries, allowed, count)
+    leads = finding.result()
+    if "temporal" in leads.shares:
+        within = (leads.shares["temporal"] > TIME / 2) & vectors.present & (True if allowed is None else allowed)
+        nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), queries, count // 2)])
+    return rank(catalog, leads, Closeness(vectors, queries), nearest)
 
 
 def _nearest(vectors: Vectors, chroma: ChromaIndex | None, queries: Floats, allowed: Mask | None, count: int) -> Ints:

@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from engine.errors import ModelUnavailableError
+from engine.recall.encoder import load_encoder
+from tests.conftest import CACHE
+
+
+@pytest.fixture
+def tiny_bert(tmp_path):
+    folder, random, width = tmp_path / "tiny", np.random.default_rng(0), 16
+    folder.mkdir()
+    shapes = {f"embeddings.{name}_embeddings.weight": (128, width) for name in ("word", "position", "token_type")}
+    layer = "encoder.layer.0"
+    for name in ("attention.self.query", "attention.self.key", "attention.self.value", "intermediate.dense"):
+        shapes |= {f"{layer}.{name}.weight": (width, width), f"{layer}.{name}.bias": (width,)}
+    for name in (f"{layer}.attention.output", f"{layer}.output"):
+        shapes |= {f"{name}.dense.weight": (width, width), f"{name}.dense.bias": (width,)}
+    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
+        shapes |= {f"{name}.LayerNorm.weight": (width,), f"{name}.LayerNorm.bias": (width,)}
+    weights = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
+    save_file(weights, folder / "model.safetensors")
+    config = {"model_type": "bert", "hidden_act": "gelu", "num_hidden_layers": 1, "num_attention_heads": 2}
+    (folder / "config.json").write_text(json.dumps(config | {"layer_norm_eps": 1e-12}))
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "red": 3, "blue": 4}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def test_both_languages_share_one_space(encoder):
+    english, japanese, other = encoder.embed(["Store datetimes in UTC", "日時はUTCで保存する", "I like pizza"])
+    assert english @ japanese > english @ other + 0.2
+
+
+def test_rows_are_unit_vectors_in_the_order_given_from_any_thread(encoder):
+    texts = ["word " * 300, "", "half an emoji \ud83d", *(f"fact {'x ' * count}" for count in (40, 3, 90, 7))]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(encoder.embed, [texts] * 3))
+    alone = np.concatenate([encoder.embed([text]) for text in texts])
+    for vectors in together:
+        assert np.allclose((vectors * alone).sum(axis=1), 1, atol=0.005)
+    assert encoder.embed([]).shape == (0, alone.shape[1])
+
+
+def test_a_cached_model_loads_without_the_hub(encoder):
+    program = f"""
+import sys, pathlib
+from engine.recall.encoder import load_encoder
+assert "numpy" not in sys.modules
+load_encoder(pathlib.Path({str(CACHE / "hindsight-tui")!r})).embed(["hello"])
+assert "huggingface_hub" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_local_bert_is_converted_once_and_its_mean_ignores_padding(tiny_bert, tmp_path):
+    stages = []
+
+    def load(_):
+        return load_encoder(tmp_path / "cache", str(tiny_bert), progress=lambda stage, *_: stages.append(stage))
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(load, range(2))
+    assert stages.count("Preparing the embedding model") == 1
+    padded, longer = first.embed(["red", "blue blue red blue blue"])
+    assert np.allclose(padded, second.embed(["red"])[0], atol=0.01)
+    assert not np.allclose(padded, longer, atol=0.01)
+
+
+def test_a_damaged_copy_is_replaced(tiny_bert, tmp_path):
+    load_encoder(tmp_path, str(tiny_bert))
+    next(tmp_path.glob("models/*/model.bin")).write_bytes(b"")
+    assert len(load_encoder(tmp_path, str(tiny_bert)).embed(["red"])) == 1
+
+
+def test_an_unusable_model_names_the_cause(tiny_bert, tmp_path):
+    with pytest.raises(ModelUnavailableError, match="not downloaded"):
+        load_encoder(tmp_path, download=False)
+    with pytest.raises(ModelUnavailableError, match="no model folder"):
+        load_encoder(tmp_path, str(tmp_path / "nowhere"))
+    (tiny_bert / "config.json").write_text('{"model_type": "gpt2"}')
+    with pytest.raises(ModelUnavailableError, match="gpt2"):
+        load_encoder(tmp_path, str(tiny_bert))
+    (tiny_bert / "model.safetensors").unlink()
+    with pytest.raises(ModelUnavailableError, match=r"no model\.safetensors"):
+        load_encoder(tmp_path, str(tiny_bert))
