@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqlmodel import select
+from sqlmodel import func, select
 
 from engine.bank import Change, FactList
 from engine.banks.registry import Registry
@@ -15,7 +15,7 @@ from engine.service.service import Service
 from engine.store import browse
 from engine.store.database import Database
 from engine.store.fact_list import StoredFactList
-from engine.store.tables import BankRow
+from engine.store.tables import BankRow, EventRow
 from engine.text import encodable
 from engine.values import (
     MAX_QUERY_CHARACTERS,
@@ -51,6 +51,10 @@ class LocalBank:
     def revision(self) -> int:
         with self.database.reading() as connection:
             return int(connection.scalars(select(BankRow.revision).where(BankRow.id == self.id)).one())
+
+    def latest_event(self) -> int:
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.max(EventRow.id)).where(EventRow.bank_id == self.id)) or 0
 
     def facts(self, wanted: FactFilter, lead: int = 0) -> FactList:
         return StoredFactList(self.database, self.id, wanted, lead)

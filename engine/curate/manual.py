@@ -4,13 +4,15 @@ import time
 import uuid
 
 from sqlalchemy import insert
-from sqlmodel import select
+from sqlmodel import col, select
 
 from engine.curate.removal import remove_turns
 from engine.defense.screen import Screen
 from engine.errors import InvalidInputError
-from engine.retain.derive import WITH_MODEL, draft_facts, fact_id
+from engine.retain.derive import WITH_MODEL, fact_id
+from engine.retain.draft import StoredTurn
 from engine.retain.entities import find_entities
+from engine.retain.extract import extract
 from engine.retain.intake import Intake, screen_turns
 from engine.retain.sentences import split_sentences
 from engine.sources.turn import MAX_TURN_CHARACTERS, Turn
@@ -44,15 +46,16 @@ def add_fact(database: Database, bank_id: int, text: str, reason: str | None, ki
     reason = screened_text(screen, reason) if reason and reason.strip() else None
     sentences = split_sentences(f"{text}\n{reason}" if reason else text)
     name, now = str(uuid.uuid4()), time.time()
-    turn = TurnRow(uuid=name, digest=name, position=1, exchange=1, role=author, via="said", said_at=now, paths=[])
-    turn.bank_id, turn.sentences, turn.extraction = bank_id, sentences, WITH_MODEL
-    kind = kind or next((draft.kind for draft in draft_facts([turn]) if draft.kind != "note"), "note")
+    drafts = extract([StoredTurn(author, "said", tuple(sentences))])
+    kind = kind or next((draft.kind for draft in drafts if draft.kind != "note"), "note")
+    turn = {"bank_id": bank_id, "uuid": name, "digest": name, "position": 1, "exchange": 1, "extraction": WITH_MODEL}
+    turn |= {"role": author, "via": "said", "said_at": now, "sentences": sentences, "paths": []}
     entities = list(find_entities(f"{text} {reason or ''}"))
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         conversation = insert(ConversationRow).values(bank_id=bank_id, agent="manual", session=name)
-        turn.conversation_id = connection.execute(conversation).lastrowid
-        turn_id = connection.execute(insert(TurnRow), turn.model_dump(exclude={"id"})).lastrowid
+        turn["conversation_id"] = connection.execute(conversation).lastrowid
+        turn_id = connection.execute(insert(TurnRow), turn).lastrowid
         fields = {"kind": kind, "text": text, "reason": reason, "entities": entities, "author": author}
         row = changes.add_fact(id=fact_id(name, 0), turn_id=turn_id, said_at=now, pinned=True, **fields)
         telling = {"fact_row": row, "saying": turn_id, "turn_id": turn_id}
@@ -76,7 +79,7 @@ def add_document(database: Database, bank_id: int, title: str, content: str, aut
         raise InvalidInputError(f"Memory Defense blocks this document ({', '.join(screened[0].rules)})")
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
-        earlier = select(TurnRow).join(ConversationRow, ConversationRow.id == TurnRow.conversation_id)  # type: ignore[arg-type]
+        earlier = select(TurnRow).join(ConversationRow, col(ConversationRow.id) == TurnRow.conversation_id)
         earlier = earlier.filter_by(bank_id=bank_id, agent="document", session=title).where(TurnRow.uuid != name)
         remove_turns(changes, connection.execute(earlier).all())
         Intake(changes, "document", title).add(screened)

@@ -43,7 +43,7 @@ def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
     connection, turn_ids = changes.connection, [turn.id for turn in turns]
     rows = set(connection.scalars(select(SpanRow.fact_row).where(among(SpanRow.turn_id, turn_ids))).all())
     forks = select(ConversationRow.id, TurnRow.exchange).join(TurnRow, col(TurnRow.id) == ConversationRow.forked_from)
-    remade = set()
+    remade: set[int] = set()
     for fork, exchange in connection.execute(forks.where(among(TurnRow.id, turn_ids))).all():
         opening = select(TurnRow.id).where(TurnRow.conversation_id == fork, TurnRow.exchange <= exchange + REACH)
         remade.update(connection.scalars(opening).all())

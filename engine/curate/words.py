@@ -13,7 +13,8 @@ _COMMON = frozenset(
     """about after again all also always and any are because been before but can could did does doing don done for from
     get got had has have her here him his how instead into its just let like make may more must need never not now off
     okay only our out over she should since some still sure than that the their them then there these they this those
-    too use used uses using very want was were what when where which while who why will with would yes you your""".split()  # noqa: SIM905
+    too use used uses using very want was were what when where which while who why will with would yes you
+    your""".split()  # noqa: SIM905
 )
 _RESTATED_SHARE = 0.6
 

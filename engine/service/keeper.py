@@ -96,7 +96,7 @@ class Keeper:
             done += embed_pending(self._database, bank_id, encoder, _FACTS_AT_ONCE)
             if batch % _BATCHES_BETWEEN_INDEXING == 0:
                 with kept.writing:
-                    kept.index.catch_up_vectors(encoder.name, lambda *_: progress("Embedding facts", done, total))
+                    kept.index.catch_up_vectors(encoder.name, progress)
 
     def _kept(self, bank_id: int) -> _Kept:
         with self._opening:

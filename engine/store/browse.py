@@ -1,6 +1,7 @@
 """What surrounds a fact: its history, its sources and its conversation."""
 
 from collections import defaultdict
+from typing import Any
 
 from sqlalchemy import Connection, func
 from sqlmodel import col, select
@@ -28,7 +29,7 @@ def conversations(connection: Connection, bank_id: int) -> list[ConversationSumm
         .add_columns(func.min(FactRow.row))
         .join(TurnRow, of_turn)
         .join(FactRow, col(FactRow.turn_id) == TurnRow.id)
-        .where(ConversationRow.bank_id == bank_id)
+        .where(col(ConversationRow.bank_id) == bank_id)
         .group_by(col(ConversationRow.id))
         .order_by(func.max(FactRow.said_at).desc())
     )
@@ -44,7 +45,8 @@ def _chain(connection: Connection, bank_id: int, fact_id: str) -> list[int]:
     """The fact with all that it replaced and all that replaced it, oldest first."""
     links = select(FactRow.id, FactRow.row, FactRow.said_at, FactRow.superseded_by)
     in_bank = col(FactRow.bank_id) == bank_id
-    members, waiting = {}, {fact_id}
+    members: dict[str, Any] = {}
+    waiting = {fact_id}
     while waiting:
         found = connection.execute(links.where(in_bank, col(FactRow.id).in_(waiting))).all()
         older = select(FactRow.id).where(col(FactRow.superseded_by).in_(waiting), col(FactRow.bank_id) + 0 == bank_id)
@@ -59,7 +61,7 @@ def _sources(connection: Connection, row: int) -> list[ShownTurn]:
     cited: dict[int, list[int]] = defaultdict(list)
     for span in connection.execute(select(SpanRow).where(SpanRow.fact_row == row)).all():
         cited[span.turn_id].append(span.sentence)
-    shown = {}
+    shown: dict[int, Any] = {}
     for turn_id in sorted(cited)[-_MOST_SOURCES:]:
         for turn in connection.execute(select(TurnRow).where(TurnRow.id == turn_id)).all():
             around = col(TurnRow.position).between(turn.position - 1, turn.position + 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import Connection
 from sqlmodel import SQLModel
 
-from engine.store import leak_tables, tables  # noqa: F401 - importing them registers their tables
+from engine.store import leak_tables, llm_tables, remote_tables, tables  # noqa: F401 - importing them registers their tables
 
 Migration = Callable[[Connection], None]
 

@@ -1,5 +1,6 @@
 """Adding, changing and removing facts."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -72,7 +73,7 @@ def edit(
     if text is not None:
         text = _typed(text)
     elif (reason, kind, mute) == (None, None, None):
-        if not click.get_text_stream("stdin").isatty():
+        if not sys.stdin.isatty():
             raise click.UsageError('give the new TEXT, or "-" to read it from standard input')
         if (edited := edit_externally(fact.text, fact.reason)) is None:
             raise InvalidInputError("cancelled; nothing was changed")
@@ -129,7 +130,7 @@ def link(fact_ids: tuple[str, str], unlink: bool) -> None:
 
 
 def _typed(text: str) -> str:
-    return _read(click.get_binary_stream("stdin")) if text == "-" else text
+    return _read(sys.stdin.buffer) if text == "-" else text
 
 
 def _read(file: BinaryIO) -> str:

@@ -30,6 +30,19 @@ COMMANDS = {
     "defense": "defense",
     "scan": "leaks",
     "purge": "leaks",
+    "reflect": "reflecting",
+    "insights": "reflecting",
+    "pages": "reflecting",
+    "llm": "llm",
+    "install": "agents",
+    "uninstall": "agents",
+    "hook": "agents",
+    "mcp": "agents",
+    "activity": "agents",
+    "remote": "remotes",
+    "push": "remotes",
+    "export": "archives",
+    "import": "archives",
 }
 EXIT_ERROR, EXIT_INTERRUPTED = 2, 130
 
@@ -43,6 +56,13 @@ class LazyGroup(click.Group):
             return None
         commands = vars(import_module(f"hindsight_tui.cli.{COMMANDS[cmd_name]}")).values()
         return next(each for each in commands if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # as after `| head`; click would exit 1, which means that a scan found something
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
 
 
 @click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -63,15 +83,11 @@ def cli(context: click.Context) -> None:
 def run(arguments: list[str]) -> NoReturn:
     try:
         code = cli.main(arguments, "hindsight-tui", standalone_mode=False)
-        sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         code = EXIT_ERROR
     except (click.Abort, KeyboardInterrupt):
         code = EXIT_INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains when it flushes at exit
-        code = 0
     except Exception as error:
         if os.environ.get("HINDSIGHT_TUI_DEBUG"):
             raise

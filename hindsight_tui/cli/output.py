@@ -10,7 +10,7 @@ import click
 
 from engine.errors import InvalidInputError
 from engine.progress import Progress, quietly
-from hindsight_tui.display import escaped_for_terminal, glyph, iso_time, local_time, one_line, printable
+from hindsight_tui.display import escaped_for_terminal, glyph, iso_time, local_day, one_line, printable
 
 if TYPE_CHECKING:
     from engine.values import Fact
@@ -49,7 +49,7 @@ def fact_json(fact: "Fact") -> dict[str, Any]:
 def say_fact(fact: "Fact") -> None:
     replaced = f" (replaced by {fact.superseded_by})" if fact.superseded_by else ""
     why = f" — why: {one_line(fact.reason)}" if fact.reason else ""
-    day = local_time(fact.said_at, "%Y-%m-%d")
+    day = local_day(fact.said_at)
     say(f"{fact.id}  {day}  {glyph(fact)} {fact.kind:<8}  {one_line(fact.text)}{why}{replaced}")
 
 

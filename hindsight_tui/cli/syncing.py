@@ -101,8 +101,7 @@ def status(as_json: bool) -> None:
     say("synced" if state.synced else "catching up" if state.watching else 'behind; run "hindsight-tui sync"')
     say("watching" if state.watching else "not watching")
     if state.damaged_lines or state.unknown_records:
-        say(
-            f"skipped {counted(state.damaged_lines, 'damaged line')}, {counted(state.unknown_records, 'unknown record')}"
-        )
+        damaged = counted(state.damaged_lines, "damaged line")
+        say(f"skipped {damaged} and {counted(state.unknown_records, 'unknown record')}")
     for problem in state.problems:
         say(f"! {problem}")

@@ -1,0 +1,1 @@
+"""The tables that record what was sent to servers."""

@@ -1,0 +1,182 @@
+"""The app: a top bar, the banks, and one view at a time."""
+
+import gc
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from rich.text import Text
+from textual import on
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from engine.bank import Bank
+from engine.errors import describe
+from engine.memory import Memory
+from engine.settings import load_settings, save_setting
+from hindsight_tui.display import printable
+from hindsight_tui.jobs import Jobs
+from hindsight_tui.pulse import Pulse, PulseRead, Reading
+from hindsight_tui.screens.view import TABS, View
+from hindsight_tui.widgets.bank_list import BankList
+from hindsight_tui.widgets.top_bar import TopBar
+from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
+
+_WATCH_DELAY_SECONDS = 0.3  # lets the first facts be drawn before the indexes' imports compete for the GIL
+_MAIN_SCREEN_ONLY = ("show", "step", "banks", "undo")
+
+
+class HindsightApp(App[None]):
+    TITLE = "hindsight-tui"
+    CSS_PATH = "app.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (140, "-wide")]
+    AUTO_FOCUS = None
+    BINDINGS = [
+        *(Binding(str(key), f"show('{tab.name}')", tab.title, show=False) for key, tab in enumerate(TABS, 1)),
+        Binding("left_square_bracket", "step(-1)", "Previous view", show=False),
+        Binding("right_square_bracket", "step(1)", "Next view", show=False),
+        Binding("u", "undo", "Undo"),
+        Binding("b", "banks", "Banks"),
+        Binding("question_mark,f1", "help", "Help"),
+        Binding("colon", "command_palette", "Command palette", show=False),
+        Binding("ctrl+z", "suspend_process", "Suspend", show=False),
+        Binding("q,ctrl+c", "quit", "Quit", show=False),
+    ]
+
+    def __init__(self, memory: Memory, bank: Bank) -> None:
+        super().__init__()
+        self.workspace = Workspace(memory, bank)
+        self.jobs = Jobs(self)
+        self.view = TABS[0].build(self.workspace)
+        self._top_bar = TopBar(self.workspace)
+        self._bank_list = BankList(self.workspace)
+        self._body = Horizontal(self._bank_list, self.view, id="body")
+        self._pulse = Pulse(self.workspace, self.post_message)
+        self._reading = Reading(bank)
+        if (theme := load_settings(memory.home).theme) in self.available_themes:
+            self.theme = str(theme)
+        if local := self.workspace.local:
+            memory.registry.follow(local.id)
+
+    def compose(self) -> ComposeResult:
+        yield self._top_bar
+        yield self._body
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._arrive(self.view)
+        self.set_timer(_WATCH_DELAY_SECONDS, self._pulse.start)
+        self.watch(self, "theme", self._remember_theme, init=False)
+        gc.freeze()  # what is loaded by now stays for good, and walking it again causes pauses
+
+    def on_unmount(self) -> None:
+        self._pulse.stop()
+        self.workspace.memory.service.close()
+
+    def notify(self, message: str, **options: Any) -> None:
+        super().notify(printable(message), **{**options, "markup": False})
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in _MAIN_SCREEN_ONLY and len(self.screen_stack) > 1:
+            return False
+        return action != "undo" or bool(self.workspace.undoable)
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        from hindsight_tui.screens.help import described_bindings
+
+        for node, binding, keys in described_bindings(screen):
+            if binding.action not in ("quit", "command_palette"):
+                run = partial(self.run_action, binding.action, node)
+                yield SystemCommand(binding.tooltip or binding.description, f"Key: {keys}", run)
+        yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
+
+    async def action_show(self, name: str) -> None:
+        if name != self.view.id:
+            self.view.display = False
+            view = next((view for view in self._body.query_children(View) if view.id == name), None)
+            if view is None:
+                await self._body.mount(view := next(tab for tab in TABS if tab.name == name).build(self.workspace))
+            self.view = view
+        self._arrive(self.view)
+
+    async def action_step(self, step: int) -> None:
+        names = [tab.name for tab in TABS]
+        await self.action_show(names[(names.index(str(self.view.id)) + step) % len(names)])
+
+    def action_banks(self) -> None:
+        if self._bank_list.has_focus:
+            self.view.enter()
+        else:
+            self._bank_list.summon()
+
+    def action_undo(self) -> None:
+        def undone(_: None) -> None:
+            self.notify("Undone.")
+            self.post_message(BankChanged())
+
+        self.jobs.run(self.workspace.undoable.pop().undo, undone)
+
+    def action_help(self) -> None:
+        from hindsight_tui.screens.help import HelpDialog, described_bindings
+
+        if not isinstance(self.screen, HelpDialog):
+            self.push_screen(HelpDialog(self.view.HELP, described_bindings(self.screen), self._reading.status))
+
+    def action_suspend_process(self) -> None:
+        """The lease goes first: a stopped process could neither serve others nor give it up."""
+        with self.workspace.memory.service.released():
+            super().action_suspend_process()
+
+    @on(PulseRead)
+    def _show_reading(self, message: PulseRead) -> None:
+        last, reading = self._reading, message.reading
+        if reading.bank is not self.workspace.bank:
+            return
+        self._reading = reading
+        self._top_bar.show_reading(reading)
+        self._bank_list.show_reading(reading)
+        if (reading.revision, reading.traffic, reading.behind) != (last.revision, last.traffic, last.behind):
+            self.view.reload()
+        for problem in reading.problems - last.problems:
+            self.notify(problem, severity="warning", timeout=10)
+
+    @on(BankChanged)
+    def _reload(self) -> None:
+        self._pulse.hurry()
+        self.view.reload()
+        self.refresh_bindings()
+
+    @on(JumpRequested)
+    async def _jump(self, message: JumpRequested) -> None:
+        await self.action_show(message.view)
+        self.view.open_subject(message.subject)
+
+    @on(BankList.Opened)
+    async def _open_bank(self, message: BankList.Opened) -> None:
+        """Views are made afresh, so that nothing of the last bank stays on screen."""
+        self.workspace.bank = message.bank
+        self._pulse.hurry()
+        self._top_bar.show_reading(Reading(message.bank))
+        tab = next(tab for tab in TABS if tab.name == self.view.id)
+        await self._body.remove_children(View)
+        await self._body.mount(view := tab.build(self.workspace))
+        self.view = view
+        self._arrive(view)
+
+    def _arrive(self, view: View) -> None:
+        view.display = True
+        self._top_bar.show_tab(str(view.id))
+        view.reload()
+        view.enter()
+
+    def _remember_theme(self, theme: str) -> None:
+        self.jobs.run(partial(save_setting, self.workspace.memory.home, "theme", value=theme), key="theme")
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, which may hold a secret that is being purged."""
+        error = getattr(self._exception, "error", self._exception)
+        self._exit_renderables.append(Text(f"error: {describe(error) if error else 'the app failed'}"))
+        self._close_messages_no_wait()

@@ -1,0 +1,43 @@
+"""Opening the app."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from engine.errors import InvalidInputError
+from engine.home import Home
+from hindsight_tui.cli.options import open_bank, open_memory
+
+if TYPE_CHECKING:
+    from engine.bank import Bank
+    from engine.memory import Memory
+
+
+def open_app() -> None:
+    _need_terminal()
+    _run(open_memory(), open_bank())
+
+
+@click.command()
+def demo() -> None:
+    """Open the app on sample conversations, in a throwaway home."""
+    from hindsight_tui.demo.project import demo_memory
+
+    _need_terminal()
+    with demo_memory(Home.from_environment().cache) as (memory, bank):
+        _run(memory, bank)
+
+
+def _need_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InvalidInputError('the app needs a terminal; use a command such as "facts" or "recall" (see --help)')
+
+
+def _run(memory: "Memory", bank: "Bank") -> None:
+    from hindsight_tui.app import HindsightApp
+
+    app = HindsightApp(memory, bank)
+    app.run()
+    if app.return_code:
+        click.get_current_context().exit(2)

@@ -1,0 +1,97 @@
+"""Keeps the followed banks watched, and tells the app when anything that it shows has changed."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from textual.message import Message
+
+from engine.bank import Bank
+from engine.errors import CancelledError, HolderSilentError, describe
+from engine.values import BankSummary, Status, Work
+from hindsight_tui.workspace import Workspace
+
+_BEAT_SECONDS = 0.25
+_SURVEY_SECONDS = 10  # counting every bank and looking for repositories costs more than a beat
+_SURVEY_SHARE = 0.1  # of the time, at most, while facts pour in
+
+
+@dataclass(frozen=True, repr=False)
+class Reading:
+    bank: Bank
+    revision: int = -1
+    traffic: int = 0  # differs after anything else that a view shows has happened, such as an injection or a leak
+    work: Work | None = None
+    behind: frozenset[str] = frozenset()  # the names of banks that are being indexed
+    unseen_leaks: int = 0
+    destination: str = "local only"  # where text goes
+    status: Status | None = None
+    banks: tuple[BankSummary, ...] = ()
+    failure: str | None = None
+
+    @property
+    def problems(self) -> set[str]:
+        return {*filter(None, [self.failure]), *(self.status.problems if self.status else ())}
+
+
+@dataclass
+class PulseRead(Message):
+    reading: Reading
+
+
+class Pulse:
+    def __init__(self, workspace: Workspace, post: Callable[[Message], object]) -> None:
+        self._workspace = workspace
+        self._post = post
+        self._stopped = threading.Event()
+        self._reading = Reading(workspace.bank)
+        self._survey_at = self._quiet_until = 0.0
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def hurry(self) -> None:
+        self._survey_at = self._quiet_until = 0
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                reading = self._read()
+            except CancelledError:
+                return
+            except Exception as error:
+                reading = replace(self._reading, bank=self._workspace.bank, work=None, failure=describe(error))
+            if reading != self._reading:
+                self._reading = reading
+                self._post(PulseRead(reading))
+            self._stopped.wait(_BEAT_SECONDS)
+
+    def _read(self) -> Reading:
+        from engine.service.backlog import banks_behind
+
+        workspace, last = self._workspace, self._reading
+        memory, bank, local = workspace.memory, workspace.bank, workspace.local
+        names = memory.registry.names(followed_only=True)
+        failure, work = None, None
+        try:
+            # The open bank first, since banks are caught up in this order.
+            work = memory.service.follow(sorted(names, key=lambda each: not local or each != local.id)).work
+        except HolderSilentError as error:
+            failure = str(error)
+        behind = frozenset(names[each] for each in banks_behind(memory.database) if each in names)
+        reading = replace(last, bank=bank, revision=bank.revision(), behind=behind, failure=failure)
+        reading = replace(reading, work=workspace.work or work, traffic=local.latest_event() if local else 0)
+        if (reading.revision, behind, bool(work)) != (last.revision, last.behind, bool(last.work)):
+            self._survey_at = 0
+        if bank is not last.bank or time.monotonic() >= max(self._survey_at, self._quiet_until):
+            started = time.monotonic()
+            self._survey_at = started + _SURVEY_SECONDS
+            reading = replace(reading, status=bank.status(), banks=tuple(memory.registry.summaries()))
+            self._quiet_until = started + (time.monotonic() - started) / _SURVEY_SHARE
+        return reading

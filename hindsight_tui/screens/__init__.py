@@ -1,0 +1,1 @@
+"""The views that the app switches between, and its dialogs."""

@@ -1,0 +1,134 @@
+"""Browsing and filtering a bank's facts."""
+
+from dataclasses import replace
+from functools import partial
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Input
+
+from engine.values import KINDS, Fact, FactFilter
+from hindsight_tui.display import describe_filter, one_line
+from hindsight_tui.screens.view import View
+from hindsight_tui.widgets.fact_browser import FactBrowser
+from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.search_box import SearchBox
+from hindsight_tui.workspace import BankChanged, Workspace
+
+_NOTHING_STORED = (
+    "No facts yet. Talk to Claude Code, Codex or Cursor in this repository and what you decide appears here. "
+    "Press a to add a fact yourself, or b to open another repository."
+)
+_NO_MATCH = "No fact matches. Press esc to clear the filter, or 2 to recall by meaning."
+_LEAD_SHARE = 4  # the latest decisions take about a quarter of the terminal's lines
+
+
+class FactsView(View):
+    HELP = "◆ decision   ■ rule   ▲ lesson   · note   ◇ replaced by a later decision"
+    BINDINGS = [
+        Binding("slash", "search", "Filter", tooltip="Filter as you type"),
+        Binding("f", "filter", "Filter by kind, agent, conversation or date", show=False),
+        Binding("t", "next_kind", "Show the next kind of fact", show=False),
+        Binding("c", "conversation", "Show only this fact's conversation", show=False),
+        Binding("a", "add", "Add", tooltip="Add a fact"),
+        Binding("escape", "clear", "Clear", tooltip="Clear the filter"),
+    ]
+
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        super().__init__(workspace, id)
+        self.browser = FactBrowser(workspace)
+        self._search = SearchBox("Filter", "words that the fact contains", self.browser.list)
+        self._search.display = False
+        self._wanted = FactFilter()
+        self._shown: FactFilter | None = None
+        self._sought: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._search
+        yield self.browser
+
+    def enter(self) -> None:
+        self.browser.list.focus()
+
+    def reload(self) -> None:
+        wanted, bank, facts = self._wanted, self.workspace.bank, self.browser.list
+        # An untouched cursor stays at the top, so that the first import does not drag it down the list.
+        stays = wanted == self._shown and facts.cursor and facts.current
+        around = self._sought or (stays.id if stays else None)
+        lead = max(self.app.size.height // _LEAD_SHARE - 1, 3) if wanted == FactFilter() else 0
+        fallback = facts.cursor if stays else 0
+        self.jobs.run(
+            lambda: Listing.of(bank.facts(wanted, lead), around, fallback),
+            partial(self._show, wanted),
+            lambda cause: facts.show(Listing.of(FactsInHand()), f"The facts could not be read: {one_line(cause)}"),
+            key="facts",
+        )
+
+    def open_subject(self, subject: str) -> None:
+        self._sought = subject
+        self.action_clear()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "clear" or self._wanted != FactFilter() or self._search.display
+
+    def action_search(self) -> None:
+        self._search.display = True
+        self._search.focus()
+
+    def action_filter(self) -> None:
+        from hindsight_tui.screens.filter_dialog import FilterDialog
+
+        self.jobs.run(
+            self.workspace.bank.conversations,
+            lambda found: self.app.push_screen(FilterDialog(self._wanted, found), self._filter),
+            key="filter",
+        )
+
+    def action_next_kind(self) -> None:
+        cycle = [(), *((kind,) for kind in KINDS), ()]
+        self._filter(replace(self._wanted, kinds=cycle[cycle.index(self._wanted.kinds) + 1]))
+
+    def action_conversation(self) -> None:
+        if fact := self.browser.list.current:
+            self._sought = fact.id
+            self._filter(replace(self._wanted, session=None if self._wanted.session else fact.source.session))
+
+    def action_add(self) -> None:
+        from hindsight_tui.screens.fact_editor import FactEditor
+
+        def added(fact: Fact | None) -> None:
+            if fact:
+                self.open_subject(fact.id)
+            self.post_message(BankChanged())
+
+        self.app.push_screen(FactEditor("Add a fact", self.workspace.bank.retain), added)
+
+    def action_clear(self) -> None:
+        self._search.clear()
+        self._search.display = False
+        self.enter()
+        self._filter(FactFilter())
+
+    @on(Input.Changed)
+    def _typed(self, event: Input.Changed) -> None:
+        self._filter(replace(self._wanted, words=event.value.strip()))
+
+    @on(Input.Blurred)
+    def _left_search(self) -> None:
+        self._search.display = bool(self._search.value) or self.screen.focused is self._search
+
+    def _filter(self, wanted: FactFilter | None) -> None:
+        if wanted:
+            self._wanted = wanted
+            self.refresh_bindings()
+            self.reload()
+
+    def _show(self, wanted: FactFilter, listing: Listing) -> None:
+        found = self._sought is not None and listing.around == self._sought
+        facts = self.browser.list
+        empty = _NOTHING_STORED if wanted == FactFilter() else _NO_MATCH
+        facts.show(listing, empty, reset=found or wanted != self._shown)
+        self._shown, self._sought = wanted, None if found else self._sought
+        facts.border_title = Content(one_line(" · ".join(["Facts", f"{facts.count:,}", *describe_filter(wanted)])))

@@ -1,0 +1,98 @@
+"""Recall as you type, with the reason for every rank."""
+
+from functools import partial
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Checkbox, Input
+
+from engine.values import STRATEGIES, Hit, Query, Recalled, Strategy
+from hindsight_tui.display import one_line
+from hindsight_tui.screens.view import View
+from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.fact_browser import FactBrowser
+from hindsight_tui.widgets.fact_detail import section
+from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.search_box import SearchBox
+from hindsight_tui.workspace import Workspace
+
+_LIMIT = 30
+_INVITATION = "Ask in English or Japanese, in any words: “how do we store dates?”, 「先週何を決めた？」"
+_NOTHING = "Nothing was found. Try other words, or switch a strategy back on."
+
+
+class RecallView(View):
+    HELP = (
+        "Each row ends with its rank in the strategies that found it (S semantic, K keyword, G graph, T temporal) "
+        "and its relevance."
+    )
+    DEFAULT_CSS = styles_beside(__file__)
+    BINDINGS = [
+        Binding("slash,escape", "ask", "Ask", tooltip="Type a question"),
+        *(
+            Binding(name[0].upper(), f"switch('{name}')", f"Switch {name} search on or off", show=False)
+            for name in STRATEGIES
+            if name != "graph"
+        ),
+        Binding("R", "switch('graph')", "Switch graph search on or off", show=False),
+    ]
+
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        super().__init__(workspace, id)
+        self.browser = FactBrowser(workspace)
+        self._question = SearchBox("Recall", "a question, or a whole prompt", self.browser.list)
+        self._switches = {name: Checkbox(name.title(), value=True, compact=True) for name in STRATEGIES}
+        self._shown: Query | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._question
+        yield Horizontal(*self._switches.values(), id="strategies")
+        yield self.browser
+
+    def enter(self) -> None:
+        self._question.focus()
+
+    def open_subject(self, subject: str) -> None:
+        self._question.value = one_line(subject)
+
+    @on(Input.Changed)
+    @on(Checkbox.Changed)
+    def reload(self) -> None:
+        strategies = tuple(name for name, switch in self._switches.items() if switch.value)
+        query = Query(self._question.value, _LIMIT, strategies=strategies)
+        self.jobs.run(partial(self.workspace.bank.recall, query), partial(self._show, query), self._failed, "recall")
+
+    def action_ask(self) -> None:
+        self.enter()
+
+    def action_switch(self, name: Strategy) -> None:
+        self._switches[name].toggle()
+
+    def _show(self, query: Query, recalled: Recalled) -> None:
+        facts, same = self.browser.list, query == self._shown
+        self._shown = query
+        around = facts.current.id if same and facts.current else None
+        listing = Listing.of(FactsInHand([hit.fact for hit in recalled.hits]), around)
+        self.browser.explanations = {hit.fact.id: _explanation(hit) for hit in recalled.hits}
+        notes = {hit.fact.id: _ranks(hit) for hit in recalled.hits}
+        facts.show(listing, _NOTHING if query.text.strip() else _INVITATION, notes, reset=not same)
+        facts.border_title = f"Results · {len(recalled.hits)}" if recalled.hits else "Results"
+        self._question.border_subtitle = Content(one_line("; ".join(recalled.notices)))
+
+    def _failed(self, cause: str) -> None:
+        self.browser.list.show(Listing.of(FactsInHand()), f"Recall failed: {one_line(cause)}", reset=True)
+
+
+def _ranks(hit: Hit) -> str:
+    ranks = " ".join(f"{name[0].upper()}{hit.ranks[name]}" for name in STRATEGIES if name in hit.ranks)
+    return f"{ranks} {hit.relevance:4.0%}".strip()
+
+
+def _explanation(hit: Hit) -> Content:
+    found = ", ".join(f"{name} #{rank}" for name, rank in hit.ranks.items()) or "the facts around it"
+    parts = sorted(hit.shares.items(), key=lambda part: -abs(part[1]))
+    shares = ", ".join(f"{name} {share:+.2f}" for name, share in parts if round(share, 2))
+    return section("Rank", f"Found by {found}\nScore {hit.score:.2f}: {shares}\nRelevance {hit.relevance:.0%}")

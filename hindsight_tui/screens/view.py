@@ -1,0 +1,49 @@
+"""What the app expects of each of its views."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import ClassVar
+
+from textual.containers import Vertical
+
+from hindsight_tui.jobs import Jobs
+from hindsight_tui.styles import styles_beside
+from hindsight_tui.workspace import Workspace
+
+
+class View(Vertical):
+    HELP: ClassVar[str] = ""
+    DEFAULT_CSS = styles_beside(__file__)
+
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        super().__init__(id=id)
+        self.workspace = workspace
+        self.jobs = Jobs(self)
+
+    def reload(self) -> None:
+        """Called on being shown, and whenever the bank changes meanwhile. Keep the cursor where it is."""
+
+    def enter(self) -> None:
+        """Takes the focus on being shown."""
+        self.query("*").focus()
+
+    def open_subject(self, subject: str) -> None:
+        """Answers a `JumpRequested`."""
+
+
+@dataclass(frozen=True)
+class Tab:
+    """`hindsight_tui.screens.<name>` defines `<Title>View`, which is imported when first shown."""
+
+    name: str
+
+    @property
+    def title(self) -> str:
+        return self.name.title()
+
+    def build(self, workspace: Workspace) -> View:
+        view: type[View] = getattr(import_module(f"hindsight_tui.screens.{self.name}"), f"{self.title}View")
+        return view(workspace, id=self.name)
+
+
+TABS = tuple(map(Tab, ("facts", "recall", "leaks", "defense", "graph", "activity", "reflect")))

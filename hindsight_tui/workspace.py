@@ -1,0 +1,38 @@
+"""What every view shares: the open bank, and the changes that can be undone."""
+
+from dataclasses import dataclass, field
+
+from textual.message import Message
+
+from engine.bank import Bank, Change
+from engine.local_bank import LocalBank
+from engine.memory import Memory
+from engine.values import Work
+
+
+@dataclass(repr=False)
+class Workspace:
+    memory: Memory
+    bank: Bank
+    undoable: list[Change] = field(default_factory=list)
+    work: Work | None = None  # a long job that a view runs, shown in the top bar
+
+    @property
+    def local(self) -> LocalBank | None:
+        return self.bank if isinstance(self.bank, LocalBank) else None
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """A `Progress` for such a job, which sets `work` back to None when it ends."""
+        self.work = Work(0, stage, done, total)
+
+
+class BankChanged(Message):
+    """A view changed what is stored, so everything on screen should be read again."""
+
+
+@dataclass
+class JumpRequested(Message):
+    """Asks for another view, opened on a subject such as a fact's id or an entity."""
+
+    view: str
+    subject: str
