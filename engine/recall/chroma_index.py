@@ -150,4 +150,4 @@ def _client(folder: Path) -> Any:
 
     # A start that failed stays registered under its folder, and would be handed out again.
     SharedSystemClient._identifier_to_system.pop(str(folder), None)
-    return chromadb.PersistentClient(folder, OwnSettings(anonymized_telemetry=False))
+    return chromadb.PersistentClient(folder, OwnSettings(_env_file=None, anonymized_telemetry=False))
