@@ -6,11 +6,10 @@ from itertools import pairwise
 _CODE_BLOCK = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```[^\n]*\n*|\Z)", re.MULTILINE | re.DOTALL)
 _END = re.compile(
     r"""
-    \n\s*\n | \n
-    | [。！？]+ (?![。！？」』）)]) [ \t　]* \n*
-    | (?<!\be\.g) (?<!\bi\.e) (?<!\bvs) (?<!\bMr) (?<!\bDr) (?<!\bMrs)
-      (?<!^\d) (?<!^\d\d) (?<!^\w) (?<![*\#\ \t]\d) (?<![*\#\ \t][A-D])  # the number of a list item
-      (?<![.!?]) [.!?]+ [*"')]{0,3} [ \t]+ \n*
+    (?P<marker> ^[ \t>*\#-]{0,12} (?:Option\ |案)? (?:\d\d?|[A-Za-z]) \. )  # the number of a list item ends nothing
+    | \n (?:[ \t]*\n)*
+    | (?<![。！？]) [。！？]++ (?![」』）)]) \**+ [ \t　]* \n*
+    | (?<!\be\.g) (?<!\bi\.e) (?<!\bvs) (?<!\bMr) (?<!\bDr) (?<!\bMrs) (?<![.!?]) [.!?]++ [*"')]{0,3} [ \t]+ \n*
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -28,5 +27,5 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _split_prose(text: str) -> list[str]:
-    cuts = [0, *(end.end() for end in _END.finditer(text)), len(text)]
+    cuts = [0, *(end.end() for end in _END.finditer(text) if not end["marker"]), len(text)]
     return [text[start:stop] for start, stop in pairwise(cuts) if start < stop]

@@ -2,23 +2,41 @@
 
 from collections.abc import Sequence
 
-from engine.retain.draft import Draft, Embed, Span, StoredTurn
-from engine.retain.entities import find_entities
+from engine.retain.draft import Draft, Embed, StoredTurn
+from engine.retain.extract.approvals import find_answers, find_plan
+from engine.retain.extract.classifier import Classifier
+from engine.retain.extract.decisions import find_decisions
+from engine.retain.extract.finding import Finding
+from engine.retain.extract.layout import Exchange, read_exchanges, read_turn
+from engine.retain.extract.lessons import find_lesson
+from engine.retain.extract.notes import find_notes
+from engine.retain.extract.scene import Scene, heard
 
 VERSION = 1
 
 
 def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:
-    drafts = []
-    for index, turn in enumerate(turns):
-        groups: list[list[int]] = [[]]
-        for number, sentence in enumerate(turn.sentences):
-            if sentence.strip() and not sentence.lstrip().startswith(("```", "|")):
-                if groups[-1] and sum(len(turn.sentences[each]) for each in groups[-1]) + len(sentence) > 500:
-                    groups.append([])
-                groups[-1].append(number)
-        for group in filter(None, groups):
-            text = " ".join("".join(turn.sentences[number] for number in group).split())
-            spans = tuple(Span(index, number) for number in group)
-            drafts.append(Draft("note", text, turn.role, spans, entities=find_entities(text, turn.paths)))
-    return drafts
+    """In the order in which they were said. `embed` must be the default model's, which the classifier was trained on."""
+    sentences = [read_turn(index, turn) for index, turn in enumerate(turns)]
+    exchanges = [Exchange(), Exchange(), *read_exchanges(turns, sentences), Exchange()]
+    user, agent = Classifier("user", embed), Classifier("agent", embed)
+    neighbours = zip(exchanges, exchanges[1:], exchanges[2:], exchanges[3:], strict=False)
+    scenes = [scene for four in neighbours if not (scene := Scene(*four, user, agent)).is_relayed]
+    user.prepare(sentence.text for scene in scenes for sentence in heard(scene.now))
+
+    findings = [finding for scene in scenes for finding in _settled(scene)]
+    covered = {sentence for finding in findings for sentence in finding.covered()}
+    lessons = [lesson for scene in scenes if (lesson := find_lesson(scene, covered))]
+    covered.update(*(lesson.covered() for lesson in lessons))
+
+    drafts = [finding.draft(turns) for finding in (*findings, *lessons)]
+    drafts += [note for turn, said in zip(turns, sentences, strict=True) for note in find_notes(turn, said, covered)]
+    return sorted(drafts, key=lambda draft: (draft.spans[0].turn, draft.spans[0].sentence))
+
+
+def _settled(scene: Scene) -> list[Finding]:
+    if scene.now.via == "answer":
+        return list(find_answers(scene))
+    if scene.now.via == "plan":
+        return list(find_plan(scene))
+    return find_decisions(scene)

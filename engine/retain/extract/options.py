@@ -1,0 +1,143 @@
+"""The alternatives that the agent laid out, and which of them a reply picks."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from engine.retain.extract.layout import Sentence
+from engine.retain.extract.wording import Piece, content_words
+
+_NAME = r"(?:option|plan|approach|alternative|number|no\.|#|案|方法|パターン|プラン)"
+_LABEL = re.compile(
+    rf"(?:{_NAME} ?(?P<named>[a-e1-9])\b[ .):：—–-]*|[(（]?(?P<bare>[a-e1-9１-９])(?:案[ .:：]*|[.):：）．](?!\d) ?| [—–-] )"
+    r"|(?P<circled>[①-⑨]) ?)",
+    re.IGNORECASE | re.ASCII,
+)
+_INLINE_LABEL = re.compile(r"[(（]([a-e1-9])[)）] ?", re.IGNORECASE)
+_ORDINALS = {"first": 0, "former": 0, "second": 1, "third": 2, "fourth": 3, "last": -1, "latter": -1}
+_ORDINALS |= {
+    "1st": 0,
+    "2nd": 1,
+    "3rd": 2,
+    "最初": 0,
+    "前者": 0,
+    "後者": -1,
+    "最後": -1,
+    "真ん中": 1,
+    "一つ目": 0,
+    "二つ目": 1,
+}
+_LEAD_IN = (
+    r"(?:(?:ok|okay|yes|yeah|yep|hmm+|um|so|then|well|right|let'?s|lets|i'?d|i'?ll|we'?ll|i|we|think|guess|say|like|prefer|can"
+    r"|you|just|please|go|going|with|for|do|try|take|pick|use|the|definitely|probably|obviously)[,.]? "
+    r"|(?:じゃあ?|では|なら|うん|うーん|はい|やっぱり?|ここは)[、 ]?)*"
+)
+_LEAD_OUT = (
+    r"(?: (?:one|option|please|pls|then|obviously|it is|i think|i guess|for sure|for now|definitely|sounds \w+|looks \w+"
+    r"|seems \w+|is (?:fine|good|best)|works))*(?:案|番目?|つ目|個目)? ?(?:の(?:案|ほう|方|やつ))?"
+    r"(?:(?:で|に|が|を|かな|だ|一択|しか)[ぁ-んー願行進良採用]{0,10})?"
+)
+_PICK = re.compile(
+    rf"{_LEAD_IN}(?:{_NAME} ?)?\(?(?P<which>[a-e1-9]|{'|'.join(_ORDINALS)})\)?{_LEAD_OUT}"
+    r"(?:[.,!:;。、]+(?!\d) ?| [—–-]+ | (?=because |since |but |so )|(?<=[ぁ-ん]) |\??$)",
+    re.IGNORECASE,
+)
+_LONGEST_NAMING = 45  # bytes of a reply that does nothing but name an option
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    label: str  # empty for a plain bullet or row
+    title: Piece
+    details: tuple[Piece, ...]
+
+
+def find_options(reply: Sequence[Sentence]) -> list[Option]:
+    """The last list of the reply. One with labels is preferred."""
+    lines = [list(line) for _, line in groupby(reply, key=lambda sentence: sentence.line)]
+    lines = [line for line in lines if line[0].form != "code"]
+    return _labelled(lines) or _rows(lines) or _inline(reply) or _bullets(lines)
+
+
+def _labelled(lines: list[list[Sentence]]) -> list[Option]:
+    options: list[Option] = []
+    for index, (first, *rest) in enumerate(lines):
+        if not (marked := _LABEL.match(first.text)):
+            continue
+        label = unicodedata.normalize("NFKC", marked["named"] or marked["bare"] or marked["circled"]).lower()
+        if label in "a1":
+            options = []
+        for line in lines[index + 1 :]:
+            # A heading may stand apart from its paragraph.
+            reach = first.paragraph + (first.form == "heading" and not rest)
+            if _LABEL.match(line[0].text) or line[0].paragraph > max(reach, rest[-1].paragraph if rest else 0):
+                break
+            rest += line
+        pieces = [Piece(first.text[marked.end() :], first), *(Piece(each.text, each) for each in rest)]
+        if pieces := [each for each in pieces if each.text]:
+            options.append(Option(label, pieces[0], tuple(pieces[1:])))
+    return options if len(options) > 1 else []
+
+
+def _rows(lines: list[list[Sentence]]) -> list[Option]:
+    options: list[Option] = []
+    for line in lines:
+        cells = [Piece(text, each) for each in line for cell in each.text.split("|") if (text := cell.strip())]
+        if line[0].form != "row" or not cells:
+            continue
+        if not cells[0].text.strip("-: "):
+            options = []  # what came before the rule was the header
+        elif (marked := _LABEL.match(f"{cells[0].text}.")) and len(cells) > 1:
+            label = (marked["named"] or marked["bare"] or "").lower()
+            name = Piece(cells[0].text[marked.end() :], cells[0].source)
+            title, *details = [name, *cells[1:]] if name.text else cells[1:]
+            options.append(Option(label, title, tuple(details)))
+        else:
+            options.append(Option("", cells[0], tuple(cells[1:])))
+    return options if len(options) > 1 else []
+
+
+def _inline(reply: Sequence[Sentence]) -> list[Option]:
+    options = []
+    for sentence in reply:
+        parts = _INLINE_LABEL.split(sentence.text) if sentence.form == "prose" else []
+        for label, words in zip(parts[1::2], parts[2::2], strict=True):
+            if title := words.strip().removesuffix(" or").strip(" ,;?、"):
+                options.append(Option(label.lower(), Piece(title, sentence), ()))
+    return options if len(options) > 1 else []
+
+
+def _bullets(lines: list[list[Sentence]]) -> list[Option]:
+    items = [line for line in lines if line[0].form == "item"]
+    pieces = [
+        [Piece(each.text, each) for each in line] for line in items if line[0].paragraph == items[-1][0].paragraph
+    ]
+    return [Option("", title, tuple(details)) for title, *details in pieces] if len(pieces) > 1 else []
+
+
+def read_pick(text: str) -> tuple[str, str] | None:
+    """The label or ordinal that a reply opens with, and the words after it."""
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return (pick["which"].lower(), text[pick.end() :]) if (pick := _PICK.match(text[:200])) else None
+
+
+def place_of(which: str) -> int:
+    return _ORDINALS[which] if which in _ORDINALS else int(which) - 1 if which.isdigit() else ord(which) - ord("a")
+
+
+def picked(options: Sequence[Option], which: str) -> Option | None:
+    labelled = next((option for option in options if option.label == which), None)
+    return labelled or (options[place_of(which)] if options and place_of(which) < len(options) else None)
+
+
+def named(options: Sequence[Option], text: str) -> Option | None:
+    """The one option whose own words the text uses."""
+    said, titles = content_words(text), [content_words(option.title.text) for option in options]
+    hits = [len(said & title.difference(*titles[:index], *titles[index + 1 :])) for index, title in enumerate(titles)]
+    return options[hits.index(max(hits))] if sum(map(bool, hits)) == 1 else None
+
+
+def only_names(text: str) -> bool:
+    return len(text.encode()) <= _LONGEST_NAMING

@@ -1,0 +1,89 @@
+"""Trims and joins sentences into the words of a fact."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from engine.recall.terms import terms
+from engine.retain.extract.layout import Sentence
+
+_FILLER = re.compile(
+    r"(?:(?:ok(?:ay)?|so|and|also|oh|ah|ugh|hmm+|well|yeah|yep|yes|nah|nope|right|btw|then|alright|actually|yikes|fyi"
+    r"|separately|unrelated|other thing|next)(?:[,.:!]\s*|\s+)|no[,.!]\s*"
+    r"|(?:あ|うん|はい|いや|じゃあ|そうそう|なるほど|次|つぎ|別件)[、。 ]|(?:あと(?!で)|ついでに|それと|ちなみに|じゃあ|いや)、?)+",
+    re.IGNORECASE,
+)
+_BECAUSE = re.compile(r",? (?:because|since|'?cause|cuz|so that|(?=otherwise ))\s*|, (?=so )", re.IGNORECASE)
+_TRAILING_BECAUSE = re.compile(r"[、 ]([^、]{4,}(?:から|ので|[いるだた]し|ため)(?:ね|さ|です)?。?)$")
+_CLAUSE_END = re.compile(r"[,;:、。—]")
+_SHORTEST_STATEMENT = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Words taken from one sentence."""
+
+    text: str
+    source: Sentence
+    whole: bool = True  # false when clipped, so that the rest must stay recallable elsewhere
+
+
+def piece(sentence: Sentence) -> Piece:
+    return Piece(without_filler(sentence.text), sentence)
+
+
+def without_filler(text: str) -> str:
+    filler = _FILLER.match(text)
+    return text[filler.end() :] or text if filler else text
+
+
+def split_reason(text: str) -> tuple[str, str]:
+    """A statement, and the clause of it that says why, which may be empty."""
+    if (because := _BECAUSE.search(text, _SHORTEST_STATEMENT)) and text[because.end() :].count(" ") > 1:
+        return text[: because.start()], text[because.end() :]
+    if because := _TRAILING_BECAUSE.search(text, _SHORTEST_STATEMENT):
+        return text[: because.start()], because[1]
+    return text, ""
+
+
+def clip(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    ends = [end.start() for end in _CLAUSE_END.finditer(text, room * 3 // 4, room)]
+    space = text.rfind(" ", room // 2, room)
+    return text[: ends[-1] if ends else space if space > 0 else room - 1].rstrip() + "…"
+
+
+def fit(pieces: Iterable[Piece], room: int, shortest: int = 70) -> list[Piece]:
+    """As many pieces as there is room for, in order. One is clipped if at least `shortest` characters of it remain."""
+    kept = []
+    for each in pieces:
+        if len(each.text) <= room:
+            kept.append(each)
+        elif room >= shortest:
+            kept.append(Piece(clip(each.text, room), each.source, whole=False))
+        else:
+            continue
+        room -= len(kept[-1].text) + 2
+    return kept
+
+
+def join(texts: Iterable[str]) -> str:
+    joined = ""
+    for text in filter(None, texts):
+        if not joined or joined[-1] in "。！？":
+            joined += text
+        elif joined.rstrip("\"')*")[-1:] in ".!?:;,…→—" or text[0] == "→":
+            joined += f" {text}"
+        else:
+            joined += f". {text}" if joined[-1].isascii() and text[0].isascii() else f"。{text}"
+    return joined
+
+
+def content_words(text: str) -> set[str]:
+    return {term for term in terms(text) if len(term) > 1 and not "ぁ" <= min(term) <= max(term) <= "ん"}
+
+
+def is_terse(text: str) -> bool:
+    """Too short to name its own subject."""
+    return len(text.encode()) < 36
