@@ -11,12 +11,14 @@ from engine.recall.arrays import Floats, Ints, Mask, best
 from engine.recall.catalog import Catalog
 from engine.recall.graph import Named
 from engine.recall.keyword import Matches
-from engine.recall.relevance import relevance
-from engine.recall.semantic import Closeness
+from engine.recall.question import Question
+from engine.recall.relevance import evidence, relevance
+from engine.recall.semantic import Meaning
 from engine.values import Strategy
 
 MEANING = 0.8  # for each standard deviation above chance
-CONTEXT = 0.5  # the part of that which the context decides, for a fact that has one
+NEARBY_MEANING = 0.4
+UNEMBEDDED = 2.0
 WORDS = 2.2  # for each word that no other fact holds
 CONVERSATION_WORDS = 1.0
 SUBJECT = 1.4
@@ -78,43 +80,58 @@ def weigh_leads(
     return Leads(shares, matches and matches.worthiest(_SURROUNDING_TERMS), proposed)
 
 
-def rank(catalog: Catalog, leads: Leads, closeness: Closeness | None, nearest: Ints) -> Ranking:
+def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | None, nearest: Ints) -> Ranking:
     places = np.unique(np.concatenate([leads.proposed, nearest]))
+    nothing = np.zeros(len(places), np.float32)
     found = {strategy: scores[places] for strategy, scores in leads.shares.items()}
-    if closeness:
-        texts, contexts = closeness.of(places)
-        found["semantic"] = MEANING * ((1 - CONTEXT) * texts + CONTEXT * contexts)
-    shares: dict[str, Floats] = {**found, **_priors(catalog, places)}  # type: ignore[dict-item]
-    if leads.matches:
-        shares |= _surroundings(catalog, leads.matches, places)
+    ranks = {strategy: _ranks(scores, scores > 0) for strategy, scores in found.items()}
+    nearby, conversation = _surroundings(catalog, leads.matches, places) if leads.matches else (nothing, nothing)
+    words = found.get("keyword", nothing) + nearby
+    margins = nothing + np.nan
+    if meaning:
+        nearness = meaning.nearness(places)
+        margins, lacking = nearness.above_routine, np.isnan(nearness.above_chance)
+        found["semantic"] = MEANING * np.where(lacking, 0, nearness.above_chance)
+        ranks["semantic"] = _ranks(found["semantic"], ~lacking & np.isin(places, nearest))
+        nearby = nearby + _meaning_nearby(catalog, places, found["semantic"])
+        if "keyword" in found:  # a fact that was stored a moment ago must not lose for having no vector yet
+            found["keyword"] = found["keyword"] * np.where(lacking, UNEMBEDDED, 1).astype(np.float32)
+    shares = {**found, "nearby": nearby, "conversation": conversation, "kind": _priors(catalog, places)}
     scores = np.sum(list(shares.values()), axis=0)
     order = np.lexsort((-catalog.said_at[places], -scores))
+    odds = evidence(margins, words / WORDS, found.get("temporal", nothing) / TIME, nothing + catalog.notes[places])
     return Ranking(
         places[order],
         {name: each[order] for name, each in shares.items()},
-        relevance(scores / 100)[order],
-        {strategy: _ranks(each[order]) for strategy, each in found.items()},
+        relevance(odds[order], scores[order], sum(question.terms.values()), len(catalog)),
+        {strategy: each[order] for strategy, each in ranks.items()},
     )
 
 
-def _priors(catalog: Catalog, places: Ints) -> dict[str, Floats]:
+def _meaning_nearby(catalog: Catalog, places: Ints, own: Floats) -> Floats:
+    """What a fact gains when one in its own turn, or in the turn before or after, is nearer to the query."""
+    turns = catalog.dialogue.turn_of[places]
+    nearest = np.zeros(len(catalog) + 1, np.float32)
+    np.maximum.at(nearest, turns, own)
+    around = nearest[catalog.dialogue.beside(turns, np.array([[-1], [0], [1]]))].max(axis=0)
+    return np.asarray(NEARBY_MEANING * np.maximum(around - np.maximum(own, 0), 0), np.float32)
+
+
+def _priors(catalog: Catalog, places: Ints) -> Floats:
     length = np.log(np.minimum(catalog.characters[places] + 10, _FULL_NOTE) / _FULL_NOTE)
     as_note = SUBSTANCE * length + QUESTION * catalog.asks[places]
-    return {"kind": np.where(catalog.notes[places], as_note, SETTLED).astype(np.float32)}
+    return np.where(catalog.notes[places], as_note, SETTLED).astype(np.float32)
 
 
-def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> dict[str, Floats]:
+def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> tuple[Floats, Floats]:
     """What the query's words add where a fact lacks them but the talk around it has them."""
     dialogue = catalog.dialogue
     own = matches.strongest(np.arange(len(catalog)), places)
     around = matches.strongest(dialogue.turn_of, dialogue.beside(dialogue.turn_of[places], _STEPS))
     nearby = (around * np.array(list(NEARBY.values()), np.float32)[:, None, None]).max(axis=0)
     conversation = matches.strongest(dialogue.conversation_of, dialogue.conversation_of[places])
-    return {
-        "nearby": WORDS * np.maximum(nearby - own, 0).sum(axis=1),
-        "conversation": CONVERSATION_WORDS * conversation.sum(axis=1),
-    }
+    return WORDS * np.maximum(nearby - own, 0).sum(axis=1), CONVERSATION_WORDS * conversation.sum(axis=1)
 
 
-def _ranks(scores: Floats) -> Ints:
-    return np.where(scores > 0, np.argsort(np.argsort(-scores, kind="stable")) + 1, 0)
+def _ranks(scores: Floats, found: Mask) -> Ints:
+    return np.where(found, np.argsort(np.argsort(np.where(found, -scores, np.inf), kind="stable")) + 1, 0)

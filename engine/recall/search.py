@@ -10,7 +10,7 @@ from engine.recall.encoder import Encoder
 from engine.recall.keyword import KeywordIndex
 from engine.recall.question import read_question
 from engine.recall.scorer import TIME, Leads, Ranking, rank, weigh_leads
-from engine.recall.semantic import Closeness, Vectors
+from engine.recall.semantic import Meaning, Vectors
 from engine.recall.snapshot import Snapshot
 from engine.recall.temporal import timeliness
 from engine.values import Query
@@ -37,16 +37,16 @@ def search(
         return weigh_leads(catalog, matches, named, timely, allowed, count)
 
     if not (encoder and vectors and len(vectors.embedded)):
-        return rank(catalog, find_leads(), None, np.empty(0, np.int64))
+        return rank(catalog, question, find_leads(), None, np.empty(0, np.int64))
     # The model and Chroma release the GIL, so the other three strategies run meanwhile.
     finding = pool.submit(find_leads)
-    queries = encoder.embed(question.passages)
-    nearest = _nearest(vectors, chroma, queries, allowed, count)
+    meaning = Meaning(vectors, encoder, question.passages)
+    nearest = _nearest(vectors, chroma, meaning.queries, allowed, count)
     leads = finding.result()
     if "temporal" in leads.shares:
         within = (leads.shares["temporal"] > TIME / 2) & vectors.present & (True if allowed is None else allowed)
-        nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), queries, count // 2)])
-    return rank(catalog, leads, Closeness(vectors, queries), nearest)
+        nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), meaning.queries, count // 2)])
+    return rank(catalog, question, leads, meaning, nearest)
 
 
 def _nearest(vectors: Vectors, chroma: ChromaIndex | None, queries: Floats, allowed: Mask | None, count: int) -> Ints:

@@ -1,5 +1,6 @@
 """The semantic strategy: the cached vectors in memory, a byte to a dimension."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,12 +10,15 @@ from sqlalchemy import Connection
 
 from engine.recall.arrays import Floats, Ints, Mask
 from engine.recall.catalog import Catalog
+from engine.recall.encoder import Encoder
+from engine.recall.relevance import routine_level
 from engine.recall.vectors import read_blobs, unpack
 
 _READ = 8192
 _BLOCK = 512  # rows widened to floats at a time, which then stay in the processor's cache
 _SAMPLE = 256
-_USUAL_SPREAD = 0.05
+_FEW = 8
+CONTEXT = 0.55  # how much a fact's context counts against its own words
 
 
 @dataclass(frozen=True)
@@ -98,22 +102,30 @@ class Vectors:
         return replace(self, catalog=catalog, slots=slots)
 
 
-class Closeness:
-    """How close facts are to a query's passages."""
+@dataclass(frozen=True)
+class Nearness:
+    """For some facts, by the passage of the query that suits each best. NaN where a fact has no vector yet."""
 
-    def __init__(self, vectors: Vectors, queries: Floats) -> None:
+    above_chance: Floats  # in standard deviations of the query's cosine with the bank's facts
+    above_routine: Floats  # see `relevance`
+
+
+class Meaning:
+    """A query's passages as vectors."""
+
+    def __init__(self, vectors: Vectors, encoder: Encoder, passages: Sequence[str]) -> None:
         self._vectors = vectors
-        self._queries = queries
-        chance = np.einsum("fd,qd->fq", vectors.sample, queries)
-        self._mean = chance.mean(axis=0)
-        # A few facts say little about the spread, so it starts from what models usually have.
-        self._spread = np.sqrt((((chance - self._mean) ** 2).sum(axis=0) + 8 * _USUAL_SPREAD**2) / (len(chance) + 8))
+        self._encoder = encoder
+        self.queries = encoder.embed(passages)
 
-    def of(self, places: Ints) -> tuple[Floats, Floats]:
-        """Of their texts and of their contexts, in standard deviations above chance. 0 where there is no vector."""
+    def nearness(self, places: Ints) -> Nearness:
+        routine, usual_spread = routine_level(self._encoder, self.queries)
+        chance = np.einsum("fd,qd->fq", self._vectors.sample, self.queries)
+        mean = chance.mean(axis=0)
+        # A few facts say little about the spread, so it starts from the model's usual one.
+        spread = np.sqrt((((chance - mean) ** 2).sum(axis=0) + _FEW * usual_spread**2) / (len(chance) + _FEW))
         present = self._vectors.present[places]
-        found = np.zeros((2, len(places)), np.float32)
-        found[:, present] = (
-            (np.stack(self._vectors.cosines(places[present], self._queries)) - self._mean) / self._spread
-        ).max(axis=2)
-        return found[0], found[1]
+        texts, contexts = self._vectors.cosines(places[present], self.queries)
+        cosines = np.full((len(places), len(self.queries)), np.nan, np.float32)
+        cosines[present] = (1 - CONTEXT) * texts + CONTEXT * contexts
+        return Nearness(((cosines - mean) / spread).max(axis=1), ((cosines - routine) / usual_spread).max(axis=1))
