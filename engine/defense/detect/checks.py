@@ -1,0 +1,214 @@
+"""The second look that a rule takes at what its pattern found. Each gives the secret's span, or None."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from engine.defense.detect.literals import Literal, is_generated, is_made_up, is_stand_in, keeps, literal_at, whole
+from engine.defense.detect.match import Span
+from engine.defense.detect.names import Promise, promise_of
+from engine.defense.detect.private_keys import key_block
+from engine.defense.detect.prose import told_after, told_before
+from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
+
+Check = Callable[[bytes, Any], Span | None]
+
+_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+_BLOB = re.compile(rb"[A-Za-z0-9+/]{24}")
+_LINE_START = re.compile(rb"(?:^|\n|\xe2\x86\x92|[^\x00-\x7f])[ \t\d+-]*(?:export )?$")
+_LINE_END = re.compile(rb"[ \t]*(?:\r?\n|$|#|[^\x00-\x7f])")
+_IDENTIFIER = re.compile(rb"[A-Za-z_][\w.]*")
+_ID_OR_DIGEST = re.compile(rb"[0-9a-fA-F-]+|[a-z]{2,8}_[A-Za-z0-9]+|.*[/:.].*[/:.].*")
+_SCHEME = re.compile(rb"(?i)(?:bearer|basic|token) +")
+_DEFAULT_PASSWORD = re.compile(
+    rb"(?i)(?:(?:my|the|db|user|proxy|a)[-_]?)?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|p)\d?"
+    rb"|x-oauth-basic|(?-i:[A-Z]+(?:_[A-Z]+)+)|\d{1,5}|.{1,3}"
+)
+_LOCAL = re.compile(rb"@(?:localhost|127\.0\.0\.1|host(?:name)?\b|[\w.]*example\.)")
+_CARD_WORDS = re.compile("(?i)card|visa|master|amex|jcb|\\bcc|\\bpan\\b|pay|カード|クレカ|決済".encode())
+_CARD_START = re.compile(r"4\d{15}|4\d{18}|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}")
+_NUMBER_GOES_ON = re.compile(rb"[\w]|[-.]\d| \d{4}\b"), re.compile(rb"(?:(?<!\\)[A-Za-z_]|\d[-.]?|\b\d{4} )$")
+
+
+@lru_cache(maxsize=512)
+def _value_group(pattern: Any) -> int:
+    return int(pattern.groupindex.get(b"value", 0))
+
+
+def _value(found: Any) -> Span:
+    start, end = found.span(_value_group(found.re))
+    return start, end
+
+
+def anything(text: bytes, found: Any) -> Span | None:
+    start, end = _value(found)
+    return (start, end) if start < end else None
+
+
+def token(text: bytes, found: Any) -> Span | None:
+    """A vendor's format, unless it is a placeholder, a run of words, or chance inside encoded data."""
+    start, end = _value(found)
+    value = text[start:end]
+    in_blob = value.isalnum() and (_BLOB.fullmatch(text, max(start - 24, 0), start) or _BLOB.match(text, end))
+    if in_blob or is_placeholder(value):
+        return None
+    tail = value[public_lead(value) :]
+    return (start, end) if looks_random(tail) or looks_random(value) or looks_random(value[-16:]) else None
+
+
+def named(text: bytes, found: Any) -> Span | None:
+    """A literal given to a name that promises a secret."""
+    start, end = found.span(1)
+    before = text[max(start - 80, 0) : start]
+    lead = before.rstrip(_NAME_BYTES)
+    name = (before[len(lead) :] + text[start:end]).decode()
+    if not (promise := promise_of(name)) or not (literal := literal_at(text, found.end())):
+        return None
+    if literal.quoted and (scheme := _SCHEME.match(literal.value)):
+        literal = Literal((literal.span[0] + scheme.end(), literal.span[1]), literal.value[scheme.end() :], True)
+    link = text[end : found.end()]
+    if lead.endswith((b"?", b"&")) and link == b"=":
+        literal = _up_to(literal, b"&")
+        promise = max(promise, Promise.TOKEN)
+    elif lead.endswith(b"${"):
+        literal = _up_to(literal, b"}")
+    if promise == Promise.MAYBE and not name.isupper() and _ID_OR_DIGEST.fullmatch(literal.value):
+        hexadecimal = literal.value.isalnum() and name.lower() != "key" and name.lower().endswith("key")
+        if not hexadecimal:
+            return None
+    alone = bool(_LINE_START.search(lead) and _LINE_END.match(text, literal.span[1]))
+    plain = (
+        link.isspace()
+        or (link == b"=" and (name.isupper() or name.startswith("-") or lead.endswith((b";", b"?", b"&"))))
+        or link.startswith(b">")
+        or b"value" in link.lower()
+        or (alone and link in (b"=", b": ") and not (b"_" in literal.value and _IDENTIFIER.fullmatch(literal.value)))
+    )
+    return whole(text, literal) if keeps(promise, literal, plain) else None
+
+
+def argument(text: bytes, found: Any) -> Span | None:
+    """As `named`, in a call. A list of names has the same look, so words are not believed."""
+    if text[found.end() : found.end() + 1] not in (b'"', b"'") or not (span := named(text, found)):
+        return None
+    value = text[span[0] : span[1]]
+    return span if is_generated(value, 10) or (is_made_up(value) and b"_" not in value) else None
+
+
+def spaced(text: bytes, found: Any) -> Span | None:
+    """As `named`, with only a space between. Ordinary words stand like that too, so the name must look like code."""
+    start, end = found.span(1)
+    name = text[start:end]
+    like_code = text[start - 1 : start] not in b" \n" or name.isupper() or b"_" in name or name[:4].lower() == b"pass"
+    if not like_code or not (span := named(text, found)):
+        return None
+    value = text[span[0] : span[1]]
+    flag = text[max(start - 30, 0) : start].rstrip(_NAME_BYTES[:-1]).endswith(b"--")
+    believed = is_generated(value, 12) or (is_made_up(value) and (flag or re.search(rb"\d", value)))
+    return span if believed and not re.search(rb"^[(\[{<]|^[\w-]+=[^=]", value) else None
+
+
+def _up_to(literal: Literal, stop: bytes) -> Literal:
+    value = literal.value.partition(stop)[0]
+    return Literal((literal.span[0], literal.span[0] + len(value)), value, literal.quoted)
+
+
+def password(text: bytes, found: Any) -> Span | None:
+    """The literal after the pattern, which has already shown that a password goes there."""
+    literal = literal_at(text, found.end())
+    if (
+        not literal
+        or _DEFAULT_PASSWORD.fullmatch(literal.value)
+        or re.fullmatch(rb"[\d:.]{1,21}(?<=:\d{4})|\d+:\d+", literal.value)
+    ):
+        return None
+    return whole(text, literal) if keeps(Promise.PASSWORD, literal, plain=True) else None
+
+
+def generated(text: bytes, found: Any) -> Span | None:
+    start, end = _value(found)
+    return (start, end) if is_generated(text[start:end], 12) else None
+
+
+def url_password(text: bytes, found: Any) -> Span | None:
+    start, end = _value(found)
+    value = text[start:end]
+    if is_stand_in(value) or _DEFAULT_PASSWORD.fullmatch(value) or re.match(rb"\d{2,5}[/?]|//", value):
+        return None
+    if value.isalpha() and not looks_random(value) and (_LOCAL.match(text, end) or b"pass" in value.lower()):
+        return None
+    return start, end
+
+
+def basic_credentials(text: bytes, found: Any) -> Span | None:
+    from base64 import b64decode
+
+    start, end = _value(found)
+    try:
+        pair = b64decode(text[start:end] + b"==")
+    except ValueError:
+        pair = b""
+    if re.fullmatch(rb"[ -~]*:[ -~]*", pair):
+        return None if _DEFAULT_PASSWORD.fullmatch(pair.partition(b":")[2] or pair) else (start, end)
+    return generated(text, found)
+
+
+def _digits(text: bytes, span: Span) -> str:
+    """Empty when the number is part of something longer."""
+    after, before = _NUMBER_GOES_ON
+    if after.match(text, span[1]) or before.search(text[max(span[0] - 6, 0) : span[0]]):
+        return ""
+    return "".join(filter(str.isdigit, unicodedata.normalize("NFKC", text[span[0] : span[1]].decode())))
+
+
+def card(text: bytes, found: Any) -> Span | None:
+    start, end = span = _value(found)
+    digits = _digits(text, span)
+    if not _CARD_START.fullmatch(digits) or digits == digits[:2] * 8:
+        return None
+    # One long number in ten passes the check by chance, so an ungrouped one needs a word that says what it is.
+    nearby = text[max(start - 60, 0) : end + 30]
+    if text[start:end].isdigit() and not _CARD_WORDS.search(nearby) and text.strip() != text[start:end]:
+        return None
+    from stdnum import luhn
+
+    return span if luhn.is_valid(digits) else None
+
+
+def ssn(text: bytes, found: Any) -> Span | None:
+    from stdnum.us import ssn as number
+
+    span = _value(found)
+    digits = _digits(text, span)
+    return span if digits != "123456789" and number.is_valid(digits) else None
+
+
+def my_number(text: bytes, found: Any) -> Span | None:
+    from stdnum.jp import in_
+
+    span = _value(found)
+    return span if in_.is_valid(_digits(text, span)) else None
+
+
+CHECKS: dict[str, Check] = {
+    check.__name__: check
+    for check in (
+        anything,
+        token,
+        named,
+        argument,
+        spaced,
+        password,
+        generated,
+        url_password,
+        basic_credentials,
+        card,
+        ssn,
+        my_number,
+        key_block,
+        told_after,
+        told_before,
+    )
+}

@@ -1,0 +1,94 @@
+"""Runs every rule over a text."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import re2
+
+from engine.defense.catalog import Form, forms, rules
+from engine.defense.detect.checks import CHECKS
+from engine.defense.detect.escapes import through_escapes
+from engine.defense.detect.match import Match, as_bytes, distinct
+from engine.defense.detect.vendors import vendor_matches
+from engine.errors import HindsightError, InvalidInputError
+
+
+class DetectorError(HindsightError):
+    pass
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors = False  # the log would quote the pattern
+    options.max_mem = 32 << 20
+    return options
+
+
+@lru_cache(maxsize=512)
+def compiled(pattern: str) -> Any:
+    try:
+        return re2.compile(as_bytes(pattern), _options())
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace").partition(":")[0]
+        raise InvalidInputError(f"not an RE2 pattern ({cause}); RE2 has no lookaround or backreferences") from None
+
+
+@cache
+def _hints() -> Any:
+    """One pass over a text tells which patterns are worth running."""
+    hints = re2.Set.SearchSet(_options())
+    for form in forms():
+        hints.Add(as_bytes(form.hint or form.pattern))
+    hints.Add(b"")
+    hints.Compile()
+    return hints
+
+
+class Detector:
+    """`cache_folder` holds the compiled vendor catalogue. Without one, only our own rules run."""
+
+    def __init__(self, cache_folder: Path | None, patterns: Mapping[str, str] | None = None) -> None:
+        self._cache_folder = cache_folder
+        self._custom = [Form(name, pattern, "anything") for name, pattern in (patterns or {}).items()]
+
+    def find(self, text: bytes) -> list[Match]:
+        try:
+            found = through_escapes(self._built_in, text)
+            if len(found) > 1:
+                found = distinct(sorted(found, key=lambda match: _rank(match.rule)), len(text))
+            if self._custom:
+                found += distinct(through_escapes(self._users_own, text), len(text))
+        except HindsightError:
+            raise
+        except Exception as error:
+            # Only its type is shown: a library's message can quote the text.
+            raise DetectorError(f"a secret detector failed with {type(error).__name__}") from None
+        return found
+
+    def _built_in(self, text: bytes) -> list[Match]:
+        every = forms()
+        # The last hint matches anything, so no answer at all means that RE2 ran out of memory.
+        hinted = _hints().Match(text) or range(len(every))
+        found = [match for index in sorted(hinted) if index < len(every) for match in _matches(every[index], text)]
+        return found + vendor_matches(text, self._cache_folder) if self._cache_folder else found
+
+    def _users_own(self, text: bytes) -> list[Match]:
+        return [match for form in self._custom for match in _matches(form, text)]
+
+
+def _rank(rule: str) -> int:
+    """A named format comes before the vendor catalogue, and that before a general rule."""
+    known = rules().get(rule)
+    return 1 if known is None else 2 if known.group == "general" else 0
+
+
+def _matches(form: Form, text: bytes) -> Iterator[Match]:
+    pattern, check = compiled(form.pattern), CHECKS[form.check]
+    position = 0
+    while position < len(text) and (found := pattern.search(text, position)):
+        position = max(found.end(), position + 1)
+        if span := check(text, found):
+            yield Match(*span, form.rule, text[span[0] : span[1]], form.certain)
+            position = max(position, span[1])

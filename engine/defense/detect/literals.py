@@ -1,0 +1,139 @@
+"""Reads the value that starts at some position, and judges whether it is a literal secret."""
+
+import re
+from typing import NamedTuple
+
+from engine.defense.detect.match import Span
+from engine.defense.detect.names import Promise
+from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead, wordiness
+
+_QUOTED = re.compile(
+    rb'''(?:[bru@]|\$(?='))?(?:"""([^"\n]{1,4096})"""|"((?:[^"\\\n]|\\.){1,4096}+)"|'((?:[^'\n]|''){1,4096}+)'(?![a-z])'''
+    + r"|`([^`\n]{1,4096}+)`|(?:「|『|“|‘)([^\n]{1,300}?)(?:」|』|”|’)|\*\*`?([^\s*`]{1,300})`?\*\*".encode()
+    + rb"|<!\[CDATA\[([^\n]{1,300}?)\]\]>)"
+)
+_BARE = re.compile(rb"""["'`]?((?:[!#-&(-\[\]-_a-~]|\\(?![nrt"'u\s])){1,256}+)""")
+_REST = re.compile(rb"[\w+/=.~-]*+")
+_NEXT_FIELD = re.compile(rb"[&;,][A-Za-z_][\w.-]{0,30}(?:[=:]|$(?<=[a-z]{4}))|&amp;|</|/>|;$")
+_REFERENCE = re.compile(
+    rb"""\$(?:[{(]|[A-Z_][A-Z0-9_]*$|[a-z_]+(?:[A-Z][a-z]+)*(?:$|[-\[.:/])|\d$|[A-Z]+_)|[#%]\{|\{\{|<%|%\(?\w*\)?[sdvqr]$|%\w+%$
+    |<[^>]*>$|<[a-z_-]+$|\{[\w.\[\]'"()!: -]*\}|\[[\w :-]*\]$|__\w+__$|[@:!*&][a-z_]+(?:[A-Z][a-z]+)*$|!(?:Ref|Sub|Get)
+    |(?:~|\.\.?|[A-Z]:)[/\\]|/(?:[a-z._-]+|Users|Library)(?:/|$)|[a-z][a-z0-9+]*://|(?:arn|env|vault|file|os\.environ)[:/]|ENC[\[(]
+    |\$(?:2[abxy]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$|(?:pbkdf2_)?sha\d+[-:$]|--?[a-z-]+$|pk_(?:live|test)_
+    |ssh-(?:rsa|ed25519)|-----BEGIN|\\[a-z]|\^|\(\?""",
+    re.VERBOSE,
+)
+_INTERPOLATED = re.compile(rb"\$\{\w|\$\(\w|\{\{|#\{\w|\{[a-z_.]*\}|%[sd](?:\W|$)|\\x[0-9a-f]{2}")
+_FILE = re.compile(
+    rb"[\w./@-]+\.(?:pem|key|json|ya?ml|txt|env|py|go|[jt]sx?|md|crt|p12|pub|toml|html|com|net|org|io)(?::\d+)*"
+)
+_CODE = re.compile(rb"[&*!(\[{]*([A-Za-z_$][\w$]*)(?:(?:\??\.|::|->)[A-Za-z_$]|[(\[<{])")
+_TERM = re.compile(
+    rb"(?i)(?:argon2\w*|bcrypt|scrypt|pbkdf2|(?:hmac-?)?sha-?\d|md5|base\d\d|utf-?\d|aes-?\d|rsa-?\d|[hre]s\d{3}|ed25519"
+    rb"|x\.?509|oauth|pkcs|u?int\d|[uif]\d\d?$|float\d|[nv]*(?:ar)?char\d?|ipv\d|tls-?v?\d|http/?\d|iso-?\d|rfc-?\d"
+    rb"|cve-\d|v?\d+\.\d|\d{4}-\d\d-\d\d|\d+[-+]?[a-z]{1,12}$|\d+-\d+$|1password|auth0|fido2)"
+)
+_ABOUT_SECRETS = re.compile(rb"(?i)passw|passphrase|secret|token|credential|api.?key|^pass$|^pwd?$|_(?:pass|pwd?|key)$")
+_ORDINARY = re.compile(
+    rb"(?i)(?:str|string|text|bytes|bool|boolean|number|integer|object|any|unknown|true|false|null|nil|undefined|yes"
+    rb"|required|optional|hidden|masked|empty|unset|default|enabled|disabled|value|user|username|email|input|string\?"
+    rb"|prompt|plain|hash|hashed|missing|incorrect|correct|expired|unchanged|same|auto|random|generated|self|this"
+    rb"|array|mixed|varchar|never|always|inherit|present|absent|changed|reset|login|name|type|data|args|type|write"
+    rb"|read|fail|failed|skip|pass|include|omit|ignore|error|keyword|literal|private|public|sensitive|encrypted)"
+)
+_PAIRS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
+_MIXED = re.compile(rb"(?=.*[A-Za-z])(?=.*[0-9!#$%&*+?@^~])")
+_SYMBOL = re.compile(rb"[!#$%&*+?@^~]")
+
+
+class Literal(NamedTuple):
+    span: Span
+    value: bytes
+    quoted: bool
+
+
+def literal_at(text: bytes, start: int) -> Literal | None:
+    if quoted := _QUOTED.match(text, start):
+        group = quoted.lastindex or 0
+        return Literal(quoted.span(group), quoted[group], True)
+    if not (bare := _BARE.match(text, start)):
+        return None
+    value, start = bare[1], bare.start(1)
+    if field := _NEXT_FIELD.search(value, 4):
+        value = value[: field.start()]
+    value = trimmed(value)
+    return Literal((start, start + len(value)), value, False)
+
+
+def trimmed(value: bytes) -> bytes:
+    """Without the punctuation of the sentence or the code around it."""
+    if value.endswith(b"..."):
+        return value
+    while value and (value[-1] in b".,;:\\" or (value[-1] in _PAIRS and _PAIRS[value[-1]] not in value)):
+        value = value[:-1]
+    return value
+
+
+def whole(text: bytes, literal: Literal) -> Span:
+    """Only the beginning of a long value is judged."""
+    start, end = literal.span
+    if end - start >= 250 and not literal.quoted and (rest := _REST.match(text, end)):
+        end = rest.end()
+    return start, end
+
+
+def is_stand_in(value: bytes) -> bool:
+    """A reference to a secret, or something shown in place of one."""
+    if _REFERENCE.match(value):
+        # A generated password can begin with any sign.
+        generated = value[:1] in b"^\\" and not re.search(rb"\\[dswb]|\]", value) and looks_random(value, 12)
+        return not generated
+    return bool(_INTERPOLATED.search(value) or _FILE.fullmatch(value)) or is_placeholder(value)
+
+
+def is_code(value: bytes) -> bool:
+    code = _CODE.match(value)
+    if not code:
+        return False
+    return wordiness(value) > 0.6 or (
+        len(code[1]) > 2 and wordiness(code[1]) > 0.9 and len(value) < 40 and b"(" in value
+    )
+
+
+def is_generated(value: bytes, shortest: int) -> bool:
+    if len(value) < shortest or b" " in value or is_stand_in(value) or is_code(value):
+        return False
+    if value.isdigit():
+        return len(value) >= 20
+    tail = value[public_lead(value) :]
+    return looks_random(value, shortest) or (looks_random(tail, 16) and not tail.isdigit())
+
+
+def is_made_up(value: bytes) -> bool:
+    """Like a password that a person chose: words with digits or signs."""
+    if len(value) < 6 or not _MIXED.match(value) or _TERM.match(value) or is_stand_in(value) or is_code(value):
+        return False
+    return b" " not in value and not _ORDINARY.fullmatch(value.strip(b"*&?!"))
+
+
+def keeps(promise: Promise, literal: Literal, plain: bool) -> bool:
+    """Whether the value is what its name promises. `plain` says that no variable could stand here."""
+    value = literal.value
+    if promise == Promise.NOTHING or len(value) < 4:
+        return False
+    if is_generated(value, {Promise.MAYBE: 20, Promise.TOKEN: 12}.get(promise, 8)):
+        return not (len(value) < 16 and _TERM.match(value) and wordiness(value) > 0.4)
+    plain = plain or literal.quoted
+    if promise == Promise.MAYBE or is_stand_in(value) or _ORDINARY.fullmatch(value):
+        return False
+    if promise == Promise.TOKEN:
+        return plain and len(value) >= 12 and is_made_up(value) and len(re.findall(rb"\d", value)) > 3
+    if is_made_up(value):
+        return plain or bool(_SYMBOL.search(value, 1)) or not (b"_" in value or _ABOUT_SECRETS.search(value))
+    if not plain or _ABOUT_SECRETS.search(value) or is_code(value) or not value.isascii():
+        return False
+    if b" " in value:
+        return promise == Promise.PASSWORD and bool(re.fullmatch(rb"[a-z]{4,}(?: [a-z0-9]{3,}){3,}", value))
+    if promise == Promise.SECRET:
+        return bool(re.fullmatch(rb"[a-z]+(?:-[a-z]+){3,}", value))
+    return bool(re.fullmatch(rb"[A-Za-z][a-z]{4,}(?:[-.A-Z][a-z]+)*|\d{4,}", value))

@@ -1,0 +1,44 @@
+"""A private key's extent, whether it is whole, cut short, escaped or printed with line numbers."""
+
+import re
+from typing import Any
+
+from engine.defense.detect.match import Span
+from engine.defense.detect.randomness import is_placeholder, looks_random
+
+RULE = "private_key_pem"
+# What stands between two lines: breaks, escaped or not, quotes, diff and comment signs, and line numbers.
+_GAP = (
+    rb"""(?:\\++[nrt]|&\#1[03];|[\s"'`,>\#*|\\;.-]|\+(?=[\s"'])|//(?=\s)|\xe2\x86\x92"""
+    rb"""|\d{1,6}(?=\xe2\x86\x92|[\t :|-]|\\+t):?|[\w./-]{1,80}[-:]\d{1,6}[-:]){0,60}?"""
+)
+_HEADER = rb"(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\n\\]{0,100}"
+_NEXT = re.compile(
+    _GAP
+    + rb"(?:(?P<end>-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5})|"
+    + _HEADER
+    + rb"|(?P<line>[A-Za-z0-9+/=]{16,}+)"
+    rb"(?![-.:]\w{0,4}[-:])|(?P<last>[A-Za-z0-9+/=]{1,15}+)(?=(?:\s|\\+[nr]){1,4}=\w{4}\W|" + _GAP + rb"-{4,5} ?END))"
+)
+_CUT_LINE = re.compile(rb"(?:\r?\n|\\+n)[A-Za-z0-9+/=]{4,15}(?=$|\.\.\.|\xe2\x80\xa6)")
+_LINE = re.compile(rb"(?:\\+[nrt])*\+?([A-Za-z0-9+/]{24,}+)")
+_OPENSSH_PREAMBLE = b"b3BlbnNzaC1rZXk"
+
+
+def key_block(text: bytes, found: Any) -> Span | None:
+    end, real = found.end(), False
+    while part := _NEXT.match(text, end):
+        end = part.end()
+        if part["end"]:
+            break
+        real = real or bool(part["line"] and looks_random(part["line"], 24) and not is_placeholder(part["line"][:64]))
+    else:
+        if cut := _CUT_LINE.match(text, end):
+            end = cut.end()
+    return (found.start(), end) if real else None
+
+
+def key_lines(block: bytes) -> list[bytes]:
+    """The lines that set this key apart from others."""
+    lines = [line.lstrip(b"+") for line in _LINE.findall(block)]
+    return [line for line in lines if not line.startswith(_OPENSSH_PREAMBLE) or len(line) > 80] or lines

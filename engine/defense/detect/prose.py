@@ -1,0 +1,103 @@
+"""Secrets told in a sentence, in English or Japanese."""
+
+import re
+from typing import Any
+
+from engine.defense.detect.literals import Literal, is_generated, is_made_up, keeps, literal_at, trimmed, whole
+from engine.defense.detect.match import Span
+from engine.defense.detect.names import Promise
+
+_REACH = 130
+_CHOSEN = re.compile("(?i)pass|pw|pin|cred|login|パス|暗証|合言葉|認証情報|ログイン".encode())
+_NUMERIC = re.compile("(?i)pin|passcode|passw|暗証|パスコード|パスワード".encode())
+_UNUSUAL = re.compile(
+    rb"[A-Za-z][0-9!#$%@]|[0-9][A-Za-z]|[a-z][A-Z]|\d{4}|[\"'`]\w|\xe3\x80\x8c|[a-z]{14}|[a-z]-[a-z]+-"
+)
+_SENTENCE_END = re.compile(r"[.?!] |(?<![:\x9a])\n|。|[(=\[{]\S|; ".encode())
+_WORD = re.compile("「|『|“|[!-~]+".encode())
+_LINK = re.compile(
+    r"""(?ix) (?:
+        (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})? (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|:|\ -|\ —)
+            (?:\ (?:now|still|just|currently|always|actually|(?:been\ )?(?:set|changed|reset)\ to))* :?
+        | \ has\ been\ (?:set|changed|reset)\ to | \ ? (?:は|が|を|も|：|:|＝|=|→) (?:、|今は|現在|仮で|とりあえず)*
+    ) (?:\s|　)*""".encode()
+)
+_DIGEST = re.compile(rb"(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_OTHER_THING = re.compile(
+    r"(?i)\b(?:commit|sha|hash|id|ids|fingerprint|digest|checksum|request|branch|file|version|named?|trace|build"
+    r"|session|ticket|revision|pr|etag|uuid)\b|コミット|ハッシュ|ブランチ|ファイル".encode()
+)
+_NOT_A_SECRET = re.compile(
+    r"(?i)(?:public|cache|primary|foreign|sort|partition|idempotency|object|host|page|gpg|ssh|publishable|site"
+    r"|continuation|公開|キャッシュ|主|外部|ソート|冪等|冪等性|ホット|ページ) ?$".encode()
+)
+_STRUCTURED = re.compile(
+    rb"[=(\[{<|]|://|/.*[/.]|^[#@/.-]|[a-z]{3}[._/:][a-z]{3}|^[a-z]{2,8}_[A-Za-z0-9]+$|\w@\w+\.[a-z]"
+)
+_ACCOUNT = re.compile(r"[\w.@-]{2,40}(?: ?/ ?|:|／)".encode())
+_LAST_WORD = re.compile(r"""([!#-&(-_a-~]{6,200})(?:["'`]|」)? ?$""".encode())
+
+
+def told_after(text: bytes, found: Any) -> Span | None:
+    """`the admin password is …`, `トークンは…です`"""
+    keyword, start = found.group(1), found.end(1)
+    window = text[start : start + _REACH]
+    if stop := _SENTENCE_END.search(window):
+        window = window[: stop.end()]
+    if not _UNUSUAL.search(window) or _NOT_A_SECRET.search(text[max(found.start() - 20, 0) : found.start()]):
+        return None
+    chosen = bool(_CHOSEN.match(keyword))
+    for count, word in enumerate(_WORD.finditer(window)):
+        gap = window[: word.start()]
+        if count > 9 or _OTHER_THING.search(gap):
+            break
+        if not (literal := literal_at(text, start + word.start())):
+            continue
+        linked = bool(_LINK.fullmatch(gap))
+        if chosen and keyword[:1].lower() in b"cl" or keyword.startswith(("認証".encode(), "ログイン".encode())):
+            if not (account := _ACCOUNT.match(text, literal.span[0])) or not (
+                literal := literal_at(text, account.end())
+            ):
+                continue
+            if b"/" not in literal.value and is_made_up(literal.value):
+                return literal.span
+        elif _believed(keyword, literal, chosen, linked, adjacent=gap.strip() == b""):
+            return whole(text, literal)
+    return None
+
+
+def told_before(text: bytes, found: Any) -> Span | None:
+    """`use … as the password`, `…をパスワードにします`"""
+    start = max(found.start() - 210, 0)
+    if not (word := _LAST_WORD.search(text[start : found.start()])):
+        return None
+    value = trimmed(word[1])
+    span = start + word.start(), start + word.start() + len(value)
+    keyword = found.group(1)
+    literal = Literal(span, value, False)
+    return span if _believed(keyword, literal, bool(_CHOSEN.match(keyword)), True, False) else None
+
+
+def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adjacent: bool) -> bool:
+    value = literal.value
+    if value.isdigit() and len(value) < 20:
+        shortest = 6 if keyword.lower().startswith((b"passw", "パスワード".encode())) else 4
+        return bool(_NUMERIC.match(keyword)) and linked and len(value) >= shortest
+    if keyword.lower() == b"pin":
+        return False
+    if chosen and linked:
+        if literal.quoted and re.fullmatch(rb"[a-z]+(?:[ -][a-z]+){3,}", value):
+            return keeps(Promise.PASSWORD, literal, plain=True)
+        return (
+            is_generated(value, 8)
+            and keeps(Promise.PASSWORD, literal, False)
+            or is_made_up(value)
+            and b"_" not in value
+        )
+    if linked or adjacent:
+        if chosen and is_made_up(value) and not _STRUCTURED.search(value) and re.search(rb"\d", value):
+            return len(value) > 6
+        return is_generated(value, 10 if chosen else 16) and not re.search(rb"[(\[{<]|[a-z]{3}/[a-z]{3}|=[^=]", value)
+    if _DIGEST.fullmatch(value) or _STRUCTURED.search(value.rstrip(b"=")):
+        return False
+    return is_generated(value, 10 if chosen else 20)

@@ -1,0 +1,46 @@
+"""Kingfisher's catalogue of vendors' formats. It only ever scans: its validation would send secrets to the vendors."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine.defense.detect.literals import is_code, is_stand_in
+from engine.defense.detect.match import Match
+from engine.defense.detect.randomness import looks_random
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+_SHORTEST = 16
+# It misses a token that touches other scripts, and takes text with NULs for UTF-16.
+_BLANKED = bytes(byte if 0 < byte < 128 else 32 for byte in range(256))
+# Our own rules find these with tighter bounds, or they are no secret.
+_LEFT_OUT = re.compile(
+    r"^(?:generic_|curl_|private_key$|jwt$|mongodb_connection|kubernetes_secret|hashicorp_tf_password)"
+    r"|_id$|_pub(?:lic)?_"
+)
+
+
+@cache
+def _scanner(cache_folder: Path) -> "Scanner":
+    from kingfisher_sdk import Rules, Scanner
+
+    return Scanner(Rules(cache_dir=cache_folder / "rules"), base64=False)
+
+
+def vendor_matches(text: bytes, cache_folder: Path) -> list[Match]:
+    if len(text) < _SHORTEST:
+        return []
+    matches = []
+    for finding in _scanner(cache_folder).scan(text.translate(_BLANKED).replace(b"\\n", b" \n")):
+        rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id).replace("-", "_")
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        value = text[start:end]
+        if not finding.visible or _LEFT_OUT.search(rule) or not value.isascii():
+            continue
+        if b"://" in value or (
+            (looks_random(value) or looks_random(value[-16:])) and not (is_stand_in(value) or is_code(value))
+        ):
+            matches.append(Match(start, end, rule, value, finding.confidence == "high"))
+    return matches

@@ -1,0 +1,216 @@
+"""Scans files and banks, and records where each secret is."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, update
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import col, select
+
+from engine.defense.catalog import signature
+from engine.defense.detect.match import Match
+from engine.defense.files.documents import Document, UnreadableError, documents, has_lines
+from engine.defense.files.inventory import HISTORY, AgentFile
+from engine.defense.fingerprints import FingerprintIndex
+from engine.defense.knowledge import Knowledge
+from engine.defense.scan import Present, stamp
+from engine.defense.stored import survey
+from engine.progress import Progress
+from engine.store.changes import record_event
+from engine.store.database import Database
+from engine.store.leak_tables import PlaceRow, ScannedRow, SecretRow
+from engine.store.tables import BankRow, FileRow, MarkRow, TurnRow
+
+STORED_TURN, STORED_FACT = "stored turn", "stored fact"
+_SEALED_BYTES = 4096
+_SAVE_SECONDS = 1
+
+
+@dataclass
+class _Result:
+    mark: dict[str, Any]
+    replaces_from: int | None  # the places from this position on are replaced; none only adds
+    places: list[dict[str, Any]] = field(default_factory=list)
+
+
+def memory_path(bank_id: int) -> str:
+    return f"memory:{bank_id}"
+
+
+class FileScan:
+    def __init__(self, database: Database, marks: Mapping[str, Any], thorough: bool = False) -> None:
+        self._database = database
+        self._marks = marks
+        self._thorough = thorough
+        self._knowledge = Knowledge(database)
+        self._indexes: dict[int, FingerprintIndex] = {}
+
+    def read(self, files: Present, progress: Progress) -> None:
+        due = {
+            file: status
+            for file, status in files.items()
+            if not self._trusted(file) or self._marks[file.path].stamp != stamp(file, status)
+        }
+        self._run("Scanning for leaks", due, self._read, progress)
+
+    def look_back(self, files: Present, progress: Progress) -> None:
+        """Searches for bare copies of the values that were learned after a file was read."""
+        behind = {path for path, mark in self._marks.items() if mark.serial < self._knowledge.serial}
+        self._run("Following values", {f: s for f, s in files.items() if f.path in behind}, self._search, progress)
+
+    def _run(
+        self, stage: str, files: Present, one: Callable[[AgentFile, os.stat_result], _Result], progress: Progress
+    ) -> None:
+        results: list[_Result] = []
+        done, total, saved_at = 0, sum(status.st_size for status in files.values()), time.monotonic()
+        for file, status in sorted(files.items(), key=lambda each: each[1].st_mtime):
+            progress(stage, done, total)
+            with suppress(FileNotFoundError):
+                results.append(one(file, status))
+            done += status.st_size
+            if time.monotonic() - saved_at > _SAVE_SECONDS:
+                _save(self._knowledge, results)
+                results, saved_at = [], time.monotonic()
+        _save(self._knowledge, results)
+
+    def _trusted(self, file: AgentFile) -> bool:
+        mark = self._marks.get(file.path)
+        if mark is None or not self._thorough:
+            return mark is not None
+        return mark.rules == _rules(self._knowledge, file.bank_id) and not mark.problem
+
+    def _read(self, file: AgentFile, status: os.stat_result) -> _Result:
+        knowledge = self._knowledge
+        mark = {"offset": 0, "rules": _rules(knowledge, file.bank_id), "serial": knowledge.serial, "problem": None}
+        if has_lines(file) and self._trusted(file) and self._only_grew(file, status):
+            mark = self._marks[file.path]._asdict()
+        result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
+        for document in _readable(file, result):
+            texts = [(text, knowledge.detect(text, file.bank_id)) for text in document.texts()]
+            if matches := [match for text, detected in texts for match in knowledge.with_copies(text, detected)]:
+                result.places += self._places(file, status, document, matches)
+            result.mark["offset"] = document.settled
+        result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
+        return result
+
+    def _search(self, file: AgentFile, status: os.stat_result) -> _Result:
+        mark = self._marks[file.path]
+        if mark.serial not in self._indexes:
+            self._indexes[mark.serial] = self._knowledge.index_after(mark.serial)
+        index = self._indexes[mark.serial]
+        result = _Result(mark._asdict() | {"serial": self._knowledge.serial}, None)
+        for document in _readable(file, result):
+            if matches := [
+                match for text in document.texts() for match in self._knowledge.with_copies(text, [], index)
+            ]:
+                result.places += self._places(file, status, document, matches)
+        return result
+
+    def _only_grew(self, file: AgentFile, status: os.stat_result) -> bool:
+        mark = self._marks[file.path]
+        same_file = mark.stamp.startswith(f"{status.st_ino}:")
+        return same_file and status.st_size > mark.offset and mark.seal == self._seal(file, mark.offset)
+
+    def _seal(self, file: AgentFile, offset: int) -> str:
+        start = max(offset - _SEALED_BYTES, 0)
+        if offset:
+            with suppress(OSError), Path(file.path).open("rb", buffering=0) as stream:
+                return self._knowledge.hasher.digest(os.pread(stream.fileno(), offset - start, start))
+        return ""
+
+    def _places(
+        self, file: AgentFile, status: os.stat_result, document: Document, matches: list[Match]
+    ) -> list[dict[str, Any]]:
+        bank_id = file.bank_id
+        if file.kind == HISTORY and isinstance(document.record, dict):
+            names = (str(document.record.get(key)) for key in ("sessionId", "session_id", "project"))
+            bank_id = next((self._owners[name] for name in names if name in self._owners), None)
+        place = {"path": file.path, "position": document.position, "bank_id": bank_id, "kind": document.kind(file)}
+        place["at"] = document.time() or status.st_mtime  # type: ignore[assignment]
+        return [place | {"secret_id": secret_id} for secret_id in {match.secret_id for match in matches}]
+
+    @cached_property
+    def _owners(self) -> dict[str, int]:
+        """The bank of each session and each folder."""
+        sessions = select(FileRow.session, FileRow.bank_id)
+        folders = select(MarkRow.value, MarkRow.bank_id).where(MarkRow.kind == "folder")
+        with self._database.reading() as connection:
+            return dict(connection.execute(sessions.union_all(folders)).tuples().all())
+
+
+def _readable(file: AgentFile, result: _Result) -> Iterator[Document]:
+    try:
+        yield from documents(file, result.replaces_from or 0)
+    except UnreadableError as error:
+        result.mark["problem"] = str(error)
+
+
+def _rules(knowledge: Knowledge, bank_id: int | None) -> str:
+    patterns = sorted(knowledge.patterns(bank_id).items())
+    return knowledge.database.digest(signature(), repr(patterns), knowledge.pardons)
+
+
+def scan_memory(database: Database, bank_id: int) -> None:
+    """A bank holds a secret only if its rule was off, or did not exist, when the text was stored."""
+    knowledge, path = Knowledge(database), memory_path(bank_id)
+    with database.reading() as connection:
+        revision = connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
+        turns = connection.execute(select(func.count(), func.max(TurnRow.id)).where(TurnRow.bank_id == bank_id)).one()
+        old = connection.execute(select(ScannedRow).where(ScannedRow.path == path)).first()
+    mark = {
+        "stamp": f"{revision}:{turns[0]}:{turns[1]}",
+        "rules": _rules(knowledge, bank_id),
+        "serial": knowledge.serial,
+    }
+    if old and all(getattr(old, name) == value for name, value in mark.items()):
+        return
+    found = survey(database, bank_id, lambda text: knowledge.find(text, bank_id))
+    result = _Result(mark | {"path": path, "bank_id": bank_id, "offset": 0, "seal": "", "problem": None}, -(2**62))
+    # A fact's position is negative, to keep it apart from the turns'. Only a pinned one has words of its own.
+    hits = [(hit, hit.row.id, STORED_TURN) for hit in found.turns]
+    hits += [(hit, -hit.row.row, STORED_FACT) for hit in found.facts if hit.row.pinned]
+    for hit, position, kind in hits:
+        place = {"path": path, "position": position, "bank_id": bank_id, "kind": kind, "at": hit.row.said_at}
+        result.places += [place | {"secret_id": secret_id} for secret_id in {match.secret_id for match in hit.matches}]
+    _save(knowledge, [result])
+
+
+def _save(knowledge: Knowledge, results: list[_Result]) -> None:
+    if not results:
+        return
+    with knowledge.database.writing() as connection:
+        knowledge.save(connection)
+        with_places = set(connection.scalars(select(PlaceRow.path).distinct()).all())
+        for result in results:
+            if result.places or result.mark["path"] in with_places:
+                _save_places(connection, result)
+        connection.execute(insert(ScannedRow).prefix_with("OR REPLACE"), [result.mark for result in results])
+
+
+def _save_places(connection: Connection, result: _Result) -> None:
+    here = col(PlaceRow.path) == result.mark["path"]
+    old = set(connection.execute(select(PlaceRow.position, PlaceRow.secret_id).where(here)).tuples().all())
+    if result.replaces_from is not None:
+        connection.execute(delete(PlaceRow).where(here, col(PlaceRow.position) >= result.replaces_from))
+    if result.places:
+        connection.execute(insert(PlaceRow).on_conflict_do_nothing(), result.places)
+    new: dict[str, list[dict[str, Any]]] = {}
+    for place in result.places:
+        if (place["position"], place["secret_id"]) not in old:
+            new.setdefault(place["secret_id"], []).append(place)
+    for secret_id, places in new.items():
+        secret = connection.execute(select(SecretRow).where(SecretRow.id == secret_id)).one()
+        times = [place["at"] for place in places]
+        news = not secret.last_seen or bool(secret.purged_at and secret.seen)
+        if news:
+            record_event(connection, places[0]["bank_id"], "leaked", secret_id, rule=secret.rule)
+        seen = {"first_seen": min(secret.first_seen, *times), "last_seen": max(secret.last_seen, *times)}
+        connection.execute(
+            update(SecretRow).where(col(SecretRow.id) == secret_id), seen | {"seen": secret.seen and not news}
+        )

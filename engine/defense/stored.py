@@ -1,0 +1,163 @@
+"""Finds secrets in stored turns and facts, and takes them out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, update
+from sqlmodel import col, select
+
+from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes
+from engine.defense.knowledge import Knowledge
+from engine.defense.redaction import redacted
+from engine.store.changes import Changes
+from engine.store.database import Database
+from engine.store.facts import among
+from engine.store.leak_tables import FingerprintRow
+from engine.store.tables import BankRow, FactRow, SpanRow, TurnRow
+
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Hit:
+    row: Any
+    matches: list[Match]
+
+
+@dataclass
+class Survey:
+    turns: list[Hit] = field(default_factory=list)
+    facts: list[Hit] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.turns or self.facts)
+
+
+def turn_text(turn: Any) -> bytes:
+    return SEPARATOR.join(map(as_bytes, ["".join(turn.sentences), *turn.paths]))
+
+
+def fact_text(fact: Any) -> bytes:
+    return SEPARATOR.join(map(as_bytes, [fact.text, fact.reason or "", fact.context, *fact.entities]))
+
+
+def bank_ids(database: Database) -> list[int]:
+    with database.reading() as connection:
+        return list(connection.scalars(select(BankRow.id)).all())
+
+
+def survey(database: Database, bank_id: int, find: Finder, by_page: bool = False) -> Survey:
+    """`by_page` is quicker, for a finder that ignores what surrounds a value."""
+    found = Survey()
+    for hits, key, text_of in ((found.turns, TurnRow.id, turn_text), (found.facts, FactRow.row, fact_text)):
+        for page in _pages(database, bank_id, key):
+            texts = [text_of(row) for row in page]
+            if not by_page or find(SEPARATOR.join(texts)):
+                hits += [Hit(row, matches) for row, text in zip(page, texts, strict=True) if (matches := find(text))]
+    return found
+
+
+def _pages(database: Database, bank_id: int, key: Any) -> Iterator[Sequence[Any]]:
+    table = key.class_
+    with database.reading() as connection:
+        keys = sorted(connection.scalars(select(key).where(table.bank_id == bank_id)).all())
+    for start in range(0, len(keys), _PAGE):
+        with database.reading() as connection:
+            page = connection.execute(select(table).where(among(key, keys[start : start + _PAGE]))).all()
+        yield page
+
+
+class Erasure:
+    """Rewrites what a survey found. It looks at each row again, which may have changed since."""
+
+    def __init__(self, changes: Changes, find: Finder, blocks: Callable[[Match], bool] = lambda match: False) -> None:
+        self._changes = changes
+        self._connection: Connection = changes.connection
+        self._find = find
+        self._blocks = blocks
+
+    def run(self, found: Survey) -> None:
+        from engine.retain.derive import derive_again
+
+        if not found:
+            return
+        turn_ids = [hit.row.id for hit in found.turns]
+        for turn in self._connection.execute(select(TurnRow).where(among(TurnRow.id, turn_ids))).all():
+            self._forget_around(turn, self._rewrite_turn(turn))
+        cited = select(SpanRow.fact_row).where(among(SpanRow.turn_id, turn_ids))
+        sayings = self._connection.scalars(select(SpanRow.saying).where(col(SpanRow.fact_row).in_(cited))).all()
+        derive_again(self._changes, {*turn_ids, *sayings})
+        rows = [hit.row.row for hit in found.facts]
+        for fact in self._connection.execute(select(FactRow).where(among(FactRow.row, rows))).all():
+            self._rewrite_fact(fact)
+        self._changes.words_erased()
+
+    def _rewrite_turn(self, turn: Any) -> str:
+        """Returns the words that it lost."""
+        pieces = [as_bytes(sentence) for sentence in turn.sentences]
+        text = b"".join(pieces)
+        matches = self._find(text)
+        blocked = any(map(self._blocks, matches))
+        self._changes.rewrite_turn(turn.id, [] if blocked else redacted(pieces, matches))
+        paths = [self._clean(path) for path in turn.paths]
+        self._connection.execute(update(TurnRow).where(col(TurnRow.id) == turn.id).values(paths=paths))
+        if matches:
+            rules = sorted({match.rule for match in matches})
+            self._changes.record("blocked" if blocked else "redacted", turn.uuid, rules=rules, already_stored=True)
+        lost = text if blocked else b" ".join(text[match.start : match.end] for match in matches)
+        return " ".join([lost.decode(errors="replace"), *set(turn.paths).difference(paths)]).lower()
+
+    def _forget_around(self, turn: Any, lost: str) -> None:
+        """Neighbouring facts may hold pieces of the value that no search would know. They are extracted again."""
+        from engine.retain.draft import REACH
+        from engine.store.turns import turns_near
+
+        near = turns_near(self._connection, turn, REACH)
+        told_there = select(SpanRow.fact_row).where(among(SpanRow.saying, near))
+        for fact in self._connection.execute(select(FactRow).where(col(FactRow.row).in_(told_there))).all():
+            shown = self._clean(f"{fact.text} {fact.reason}").lower()
+            entities = [name for name in fact.entities if name.lower() in shown or name.lower() not in lost]
+            self._changes.update_fact(fact.row, context="", entities=entities)
+        self._connection.execute(update(TurnRow).where(among(TurnRow.id, near)).values(extraction=0))
+
+    def _rewrite_fact(self, fact: Any) -> None:
+        if any(map(self._blocks, self._find(as_bytes(f"{fact.text}\n{fact.reason or ''}")))):
+            self._changes.remove_facts([fact.row])
+            return
+        text, reason = self._clean(fact.text), fact.reason and self._clean(fact.reason)
+        before, after = f"{fact.text} {fact.reason}".lower(), f"{text} {reason}".lower()
+        entities = [
+            name
+            for name in fact.entities
+            if self._clean(name) == name and (name.lower() in after or name.lower() not in before)
+        ]
+        self._changes.update_fact(fact.row, text=text, reason=reason, context="", entities=entities)
+
+    def _clean(self, text: str) -> str:
+        encoded = as_bytes(text)
+        return redacted([encoded], self._find(encoded))[0]
+
+
+def erase_new_copies(database: Database) -> None:
+    """Takes bare copies of newly followed values out of every bank. Until it ends, they stay marked as new."""
+    with database.reading() as connection:
+        first = connection.scalar(select(FingerprintRow.serial).where(~col(FingerprintRow.swept)).order_by("serial"))
+    if first is None:
+        return
+    knowledge = Knowledge(database)
+    index, erased = knowledge.index_after(first - 1), False
+    for bank_id in bank_ids(database):
+
+        def find(text: bytes, bank_id: int = bank_id) -> list[Match]:
+            return [m for m in knowledge.with_copies(text, [], index) if knowledge.action(m, bank_id) != "off"]
+
+        if found := survey(database, bank_id, find, by_page=True):
+            erased = True
+            with database.writing() as connection:
+                Erasure(Changes(database, connection, bank_id), find).run(found)
+    if erased:
+        database.erase_freed_bytes()
+    with database.writing() as connection:
+        done = col(FingerprintRow.serial).between(first, knowledge.serial)
+        connection.execute(update(FingerprintRow).where(done).values(swept=True))
