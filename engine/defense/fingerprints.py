@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from engine.defense.catalog import rule_named
@@ -105,9 +105,6 @@ class FingerprintIndex:
         for fingerprint in fingerprints:
             self.add(fingerprint)
 
-    def __bool__(self) -> bool:
-        return bool(self._by_digest)
-
     def add(self, fingerprint: Fingerprint) -> bool:
         """Whether it is new."""
         if self._by_digest.setdefault(fingerprint.digest, fingerprint) is not fingerprint:
@@ -118,11 +115,16 @@ class FingerprintIndex:
             self._table[fingerprint.anchor] = True
         return True
 
+    def of(self, secret_ids: Container[str]) -> list[Fingerprint]:
+        return [each for each in self._by_digest.values() if each.secret_id in secret_ids]
+
     def find(self, text: bytes) -> list[Match]:
         """The matches have no rule yet."""
-        return through_escapes(self._copies, text) if self._by_digest else []
+        return through_escapes(self.copies, text) if self._by_digest else []
 
-    def _copies(self, text: bytes) -> list[Match]:
+    def copies(self, text: bytes) -> list[Match]:
+        if not self._by_digest:
+            return []
         if self._table is None:
             self._table = anchor_table()
             self._table[list(self._lengths)] = True

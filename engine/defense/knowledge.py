@@ -12,14 +12,13 @@ from engine.defense.detect.detector import Detector
 from engine.defense.detect.match import Match, distinct
 from engine.defense.detect.randomness import masked
 from engine.defense.fingerprints import Fingerprint, FingerprintIndex, Hasher, is_followed
-from engine.defense.policies import announce_change, edition, load_policies
-from engine.defense.policy import Action, Policy
+from engine.defense.policies import PARDONS, announce_change, edition, load_policies
+from engine.defense.policy import Policy
 from engine.defense.redaction import outside_markers
+from engine.defense.values import Action
 from engine.store.database import Database
 from engine.store.leak_tables import FingerprintRow, SecretRow
 from engine.store.meta import read_meta
-
-PARDONS = "defense_pardons"  # changes when a value stops being harmless, so that files are read again
 
 
 @dataclass(slots=True)
@@ -93,7 +92,7 @@ class Knowledge:
 
     def copies(self, text: bytes, index: FingerprintIndex | None = None) -> list[Match]:
         found = (self.index if index is None else index).find(text)
-        return [replace(match, rule=self.secrets[match.secret_id].rule) for match in found]
+        return [match.named(self.secrets[match.secret_id].rule) for match in found]
 
     def with_copies(self, text: bytes, detected: list[Match], index: FingerprintIndex | None = None) -> list[Match]:
         """Without harmless values. A copy comes first where a rule saw only the same bytes, such as a cut-off key."""
@@ -113,7 +112,7 @@ class Knowledge:
         found = detected + [match for match in others if id(match) in kept or self.secrets[match.secret_id].purged]
         return outside_markers(text, [match for match in found if not self.secrets[match.secret_id].harmless])
 
-    def action(self, match: Match, bank_id: int) -> Action:
+    def action(self, match: Match, bank_id: int | None) -> Action:
         action = self.policy(bank_id).action(match.rule)
         return "redact" if action == "off" and self.secrets[match.secret_id].purged else action
 

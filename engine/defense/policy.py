@@ -3,12 +3,12 @@
 import json
 import re
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from engine.defense.catalog import CATALOGUE, GROUPS, TYPED, rule_named, rules
+from engine.defense.values import Action
 from engine.errors import InvalidInputError, NotFoundError
 
-Action = Literal["redact", "block", "off"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 EVERYTHING = "all"
 MAX_PATTERN_CHARACTERS = 2000

@@ -17,6 +17,7 @@ from engine.defense.catalog import signature
 from engine.defense.detect.match import Match
 from engine.defense.files.documents import Document, UnreadableError, documents, has_lines
 from engine.defense.files.inventory import HISTORY, AgentFile
+from engine.defense.findings import SHOWN_ID
 from engine.defense.fingerprints import FingerprintIndex
 from engine.defense.knowledge import Knowledge
 from engine.defense.scan import Present, stamp
@@ -209,7 +210,7 @@ def _save_places(connection: Connection, result: _Result) -> None:
         times = [place["at"] for place in places]
         news = not secret.last_seen or bool(secret.purged_at and secret.seen)
         if news:
-            record_event(connection, places[0]["bank_id"], "leaked", secret_id, rule=secret.rule)
+            record_event(connection, places[0]["bank_id"], "leaked", secret_id[:SHOWN_ID], rule=secret.rule)
         seen = {"first_seen": min(secret.first_seen, *times), "last_seen": max(secret.last_seen, *times)}
         connection.execute(
             update(SecretRow).where(col(SecretRow.id) == secret_id), seen | {"seen": secret.seen and not news}

@@ -69,7 +69,8 @@ class PurgeRow(SQLModel, table=True):
     __tablename__ = "purge"
 
     id: int = Field(primary_key=True)
-    bank_id: int
     secrets: list[str] = Field(sa_type=JSON)
     banks: list[int] = Field(sa_type=JSON)  # where weak values are erased
+    erased: list[int] = Field(sa_type=JSON)  # the banks whose indexes must be compacted
+    transcripts: bool
     files: list[dict[str, object]] = Field(sa_type=JSON)  # each with its offsets, and hashes of the bytes there

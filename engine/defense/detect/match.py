@@ -18,6 +18,9 @@ class Match:
     def moved(self, span: Span) -> "Match":
         return Match(*span, self.rule, self.value, self.certain, self.secret_id)
 
+    def named(self, rule: str) -> "Match":
+        return Match(self.start, self.end, rule, self.value, self.certain, self.secret_id)
+
 
 Finder = Callable[[bytes], list[Match]]
 SEPARATOR = b"\n\0\n"  # joins texts so that no rule reads across them

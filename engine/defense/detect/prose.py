@@ -54,7 +54,7 @@ def told_after(text: bytes, found: Any) -> Span | None:
         if not (literal := literal_at(text, start + word.start())):
             continue
         linked = bool(_LINK.fullmatch(gap))
-        if chosen and keyword[:1].lower() in b"cl" or keyword.startswith(("認証".encode(), "ログイン".encode())):
+        if (chosen and keyword[:1].lower() in b"cl") or keyword.startswith(("認証".encode(), "ログイン".encode())):
             if not (account := _ACCOUNT.match(text, literal.span[0])) or not (
                 literal := literal_at(text, account.end())
             ):
@@ -88,11 +88,8 @@ def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adja
     if chosen and linked:
         if literal.quoted and re.fullmatch(rb"[a-z]+(?:[ -][a-z]+){3,}", value):
             return keeps(Promise.PASSWORD, literal, plain=True)
-        return (
-            is_generated(value, 8)
-            and keeps(Promise.PASSWORD, literal, False)
-            or is_made_up(value)
-            and b"_" not in value
+        return (is_generated(value, 8) and keeps(Promise.PASSWORD, literal, False)) or (
+            is_made_up(value) and b"_" not in value
         )
     if linked or adjacent:
         if chosen and is_made_up(value) and not _STRUCTURED.search(value) and re.search(rb"\d", value):

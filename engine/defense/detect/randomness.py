@@ -12,7 +12,7 @@ _FOLLOWERS = (
 )
 _COMMON_PAIRS = frozenset((entry[0], second) for entry in _FOLLOWERS.split() for second in entry[2:])
 _SHORT_WORDS = frozenset(
-    b"a an as at be by db do go id if in io ip is it js me my no of ok on or os py s3 to ui up us v we"  # noqa: SIM905
+    b"a an as at be by db do go id if in io ip is it js me my no of ok on or os py s3 to ui up us v we"
     b" cfg cmd ctx dst gcp gpg hmac http https jwt k8s md mfa msg npm pkg pwd rsa sdk smtp sql src ssh ssl tls"
     b" tmp txt utf xml".split()
 )

@@ -1,6 +1,6 @@
 """Every file in which an agent can leave a secret. Paths are strings, since this runs on every catch-up."""
 
-# ruff: noqa: PTH118, PTH120, PTH122, PTH208
+# ruff: noqa: PTH120
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

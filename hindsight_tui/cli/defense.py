@@ -1,0 +1,152 @@
+"""Showing and changing Memory Defense's rules."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from engine.errors import InvalidInputError
+from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
+from hindsight_tui.cli.output import confirm, print_json, say, warn
+from hindsight_tui.display import counted
+
+if TYPE_CHECKING:
+    from engine.defense.desk import Defense
+    from engine.defense.rulebook import Rulebook
+    from engine.defense.values import PolicyEffect
+
+_MAX_INPUT_BYTES = 1024 * 1024
+
+
+def open_defense(all_repos: bool = False) -> "Defense":
+    from engine.defense.desk import Defense
+
+    memory = open_memory()
+    return Defense(memory.database, open_local_bank().id, memory.service, all_repos)
+
+
+def read_value(question: str) -> str:
+    """Never from an argument, which the shell's history and the process list would show."""
+    if sys.stdin.isatty():
+        return str(click.prompt(question, hide_input=True, err=True))
+    return _read(click.get_binary_stream("stdin"))
+
+
+def _read(file: BinaryIO) -> str:
+    data = file.read(_MAX_INPUT_BYTES + 1)
+    if len(data) > _MAX_INPUT_BYTES:
+        raise InvalidInputError("the input is larger than 1 MB")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInputError("the input is not UTF-8") from None
+
+
+@click.command()
+@click.option(
+    "--set", "settings", metavar="RULE=ACTION", multiple=True, help="A rule, a group or all: redact, block or off."
+)
+@click.option("--add", "added", nargs=2, metavar="NAME PATTERN", help="Add your own pattern, in RE2's syntax.")
+@click.option("--remove", "removed", metavar="NAME", help="Remove one of your patterns.")
+@click.option("--import", "imported", type=click.File("rb"), help="Read Hindsight's memory_defense JSON; - is stdin.")
+@click.option("--export", is_flag=True, help="Print the rules as Hindsight's memory_defense JSON.")
+@click.option("--default", is_flag=True, help="Show or change the rules for new banks instead.")
+@click.option("--test", is_flag=True, help="Show what the rules make of standard input.")
+@click.option("--harmless", is_flag=True, help="Mark a value from standard input as harmless.")
+@click.option("--not-harmless", metavar="ID", help="Take that mark away.")
+@click.option("--apply", is_flag=True, help="Apply the rules to what is already stored.")
+@click.option("--dry-run", is_flag=True, help="With --apply, only say what would change.")
+@bank_option
+@json_option
+@yes_option
+def defense(
+    settings: tuple[str, ...],
+    added: tuple[str, str] | None,
+    removed: str | None,
+    imported: BinaryIO | None,
+    export: bool,
+    default: bool,
+    test: bool,
+    harmless: bool,
+    not_harmless: str | None,
+    apply: bool,
+    dry_run: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Show and set what is redacted or blocked before it is stored.
+
+    For example: hindsight-tui defense --set personal=block --set jwt=off
+    """
+    changing = bool(settings or added or removed or imported or harmless or not_harmless)
+    if dry_run and (changing or not apply):
+        raise click.UsageError("--dry-run goes with --apply alone")
+    if apply and default:
+        raise click.UsageError("--apply needs a bank's rules, not the default ones")
+    if not all("=" in setting for setting in settings):
+        raise click.UsageError("--set takes RULE=ACTION, such as jwt=off")
+    desk = open_defense()
+    rules = desk.default_rules if default else desk.rules
+    with rules.together():
+        if imported:
+            rules.import_hindsight(_read(imported))
+        if added:
+            rules.add_pattern(*added)
+        if removed:
+            rules.remove_pattern(removed)
+        for setting in settings:
+            rules.set_action(*setting.split("=", 1))
+    if harmless:
+        desk.mark_value_harmless(read_value("Harmless value"))
+    if not_harmless:
+        desk.mark_harmless(not_harmless, False)
+    if apply:
+        _apply(desk, dry_run, as_json, yes)
+    elif export:
+        say(rules.export_hindsight())
+    elif test:
+        preview = rules.preview(_read(click.get_binary_stream("stdin")))
+        print_json(asdict(preview)) if as_json else say("(blocked)" if preview.blocked else preview.text.rstrip("\n"))
+    elif changing and not as_json:
+        later = ' "hindsight-tui defense --apply" applies it to what is already stored.'
+        say("Saved for new banks." if default else f"Saved for new text.{later}")
+    else:
+        _list(desk, rules, as_json)
+
+
+def _list(desk: "Defense", rules: "Rulebook", as_json: bool) -> None:
+    groups, harmless = rules.groups(), desk.harmless()
+    if as_json:
+        print_json({"groups": list(map(asdict, groups)), "harmless": list(map(asdict, harmless))})
+        return
+    for group in groups:
+        say(f"{group.action or 'mixed':<7} {group.name:<24} {group.title}")
+        for rule in group.rules:
+            say(f"  {rule.action:<7} {rule.name:<22} {rule.pattern or rule.title}")
+    for value in harmless:
+        say(f"harmless  {value.id}  {value.preview}")
+
+
+def _apply(desk: "Defense", dry_run: bool, as_json: bool, yes: bool) -> None:
+    effect = desk.apply_rules(dry_run=True)
+    if effect.changes_anything and not dry_run:
+        if not yes:
+            warn(_effect_text(effect, "To change"))
+        confirm("Apply the rules to what is stored?", yes)
+        effect = desk.apply_rules()
+    if as_json:
+        print_json({**asdict(effect), "applied": not dry_run})
+    else:
+        say(_effect_text(effect, "Would change" if dry_run else "Changed"))
+
+
+def _effect_text(effect: "PolicyEffect", opening: str) -> str:
+    if not effect.changes_anything:
+        return "What is stored already agrees with the rules."
+    turns = {"redacted": effect.redacted_turns, "dropped": effect.blocked_turns, "restored": effect.restored_turns}
+    lines = [f"{opening}: " + ", ".join(f"{counted(count, 'turn')} {fate}" for fate, count in turns.items() if count)]
+    lines += [f"    {rule}: {count:,}" for rule, count in effect.rules.items()]
+    if effect.irreversible:
+        lines.append(f"{counted(effect.irreversible, 'turn')} of these cannot be restored: no transcript holds them.")
+    return "\n".join(lines)

@@ -1,0 +1,197 @@
+"""Finding leaked secrets and purging them."""
+
+import sys
+from collections import Counter
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from engine.errors import HindsightError, InvalidInputError
+from hindsight_tui.cli.defense import open_defense, read_value
+from hindsight_tui.cli.options import all_repos_option, bank_option, json_option, yes_option
+from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
+from hindsight_tui.display import counted, iso_time, local_time, one_line
+
+if TYPE_CHECKING:
+    from engine.defense.desk import Defense
+    from engine.defense.values import Finding, PurgePlan, PurgeReport
+
+EXIT_FOUND = 1
+_FILES_LISTED = 5
+_TIMES = ("at", "first_seen", "last_seen", "rotated_at", "purged_at")
+
+
+@click.command()
+@click.option("--show", metavar="ID", help="One finding's places with context, and whether git has it too.")
+@click.option("--rotated", metavar="ID", multiple=True, help="Mark a finding as rotated.")
+@click.option("--harmless", metavar="ID", multiple=True, help="Stop reporting and redacting a finding's value.")
+@bank_option
+@all_repos_option
+@json_option
+def scan(show: str | None, rotated: tuple[str, ...], harmless: tuple[str, ...], all_repos: bool, as_json: bool) -> int:
+    """Find secrets in conversations, the agents' side files and memory.
+
+    Exits 1 if it finds any, and 2 if some file could not be scanned.
+    """
+    defense = open_defense(all_repos)
+    for finding_id in rotated:
+        defense.mark_rotated(finding_id)
+    for finding_id in harmless:
+        defense.mark_harmless(finding_id)
+    if rotated or harmless:
+        count = len(rotated + harmless)
+        print_json({"marked": count}) if as_json else say(f"Marked {counted(count, 'finding')}.")
+        return 0
+    with progress_bar() as progress:
+        defense.scan(progress)
+    findings, unscanned = defense.findings(), defense.unscanned()
+    if show is not None:
+        _show(defense, defense.finding(show), as_json)
+        return EXIT_FOUND
+    if as_json:
+        print_json({"findings": list(map(_finding_json, findings)), "unscanned": list(map(asdict, unscanned))})
+    elif findings:
+        for finding in findings:
+            _say_finding(finding)
+        say(f'{counted(len(findings), "secret")}. Rotate each, then run "hindsight-tui purge --all --transcripts".')
+    elif not unscanned:
+        say("No secrets found.")
+    for trouble in unscanned:
+        warn(f"not scanned: {trouble.path}: {trouble.reason}")
+    if unscanned:
+        raise HindsightError(f"{counted(len(unscanned), 'file')} could not be scanned")
+    return EXIT_FOUND if findings else 0
+
+
+def _finding_json(finding: "Finding") -> dict[str, Any]:
+    def with_times(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: iso_time(value) if value and name in _TIMES else value for name, value in items}
+
+    return asdict(finding, dict_factory=with_times)
+
+
+def _say_finding(finding: "Finding", places: bool = True) -> None:
+    state = ["certain" if finding.certain else "likely", f"last seen {local_time(finding.last_seen)}"]
+    state += ["rotated"] * bool(finding.rotated_at) + ["purged before"] * bool(finding.purged_at)
+    say(f"{finding.id}  {finding.title}  {finding.preview}  ({', '.join(state)})")
+    files = Counter((place.kind, place.path) for place in finding.places if places)
+    for (kind, path), count in files.most_common(_FILES_LISTED):
+        say(f"    {kind}{f' ×{count}' if count > 1 else ''}: {path}")
+    if len(files) > _FILES_LISTED:
+        say(f'    and {len(files) - _FILES_LISTED} more: "hindsight-tui scan --show {finding.id}"')
+
+
+def _show(defense: "Defense", finding: "Finding", as_json: bool) -> None:
+    contexts = [defense.context(finding.id, place) for place in finding.places]
+    with progress_bar() as progress:
+        exposure = defense.exposure(finding.id, progress)
+    if as_json:
+        shown = _finding_json(finding)
+        shown["places"] = [place | {"context": text} for place, text in zip(shown["places"], contexts, strict=True)]
+        print_json({"findings": [shown | {"exposure": asdict(exposure)}]})
+        return
+    _say_finding(finding, places=False)
+    say(f"To revoke it: {finding.revoke}")
+    for place, text in zip(finding.places, contexts, strict=True):
+        say(f"\n{local_time(place.at)}  {place.kind}: {place.path}\n    {one_line(text or '(no longer there)')}")
+    say(f"\nIn the working tree: {', '.join(exposure.files) or 'not found'}")
+    say(f"In git history: {', '.join(commit[:12] for commit in exposure.commits) or 'not found'}")
+    for trouble in exposure.unchecked:
+        warn(f"not checked: {trouble.path}: {trouble.reason}")
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="Every finding of scan.")
+@click.option("--finding", "finding_ids", metavar="ID", multiple=True, help="One finding. Repeatable.")
+@click.option("--stdin", "typed", is_flag=True, help="A value from standard input, or from a hidden prompt.")
+@click.option("--transcripts", is_flag=True, help="Overwrite it in the agents' own files too.")
+@click.option("--dry-run", is_flag=True, help="Only show the plan.")
+@bank_option
+@all_repos_option
+@json_option
+@yes_option
+def purge(
+    everything: bool,
+    finding_ids: tuple[str, ...],
+    typed: bool,
+    transcripts: bool,
+    dry_run: bool,
+    all_repos: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    """Erase secrets for good, then check that the bytes are gone."""
+    if [everything, bool(finding_ids), typed].count(True) != 1:
+        raise click.UsageError("give --all, --finding or --stdin")
+    defense = open_defense(all_repos)
+    value = read_value("Value to purge") if typed else None
+    with progress_bar() as progress:
+        if value is None:
+            plan = defense.plan_purge(None if everything else list(finding_ids), progress)
+        else:
+            plan = defense.plan_value_purge(value, progress)
+    if dry_run:
+        shown = {field.name: getattr(plan, field.name) for field in fields(plan) if field.repr}
+        shown["values"] = list(map(asdict, plan.values))
+        print_json({"plan": shown}) if as_json else say(_plan_text(plan, transcripts))
+        return
+    if plan.values:
+        warn(_plan_text(plan, transcripts))
+        confirm("Purge? This cannot be undone.", yes)
+        _confirm_shredding(plan)
+    with progress_bar() as progress:
+        report = defense.purge(plan, transcripts, shred=True, progress=progress)
+    print_json(asdict(report)) if as_json else _say_report(report, transcripts)
+    for trouble in report.failures:
+        warn(f"not cleaned: {trouble.path}: {trouble.reason}")
+    if report.failures:
+        raise HindsightError(f"the purge is incomplete in {counted(len(report.failures), 'place')}")
+
+
+def _plan_text(plan: "PurgePlan", transcripts: bool) -> str:
+    lines = []
+    for value in plan.values:
+        counts = f"{value.in_memory:,} in memory, {value.in_files:,} in the agents' files"
+        reach = "" if value.followed else ", only where its rule matched"
+        lines.append(f"{value.id}  {value.title}  {value.preview}  {counts}{reach}")
+    if plan.files:
+        fate = "will be overwritten in place" if transcripts else "will be left as is; --transcripts includes them"
+        lines.append(f"{counted(len(plan.files), 'file')} of the agents {fate}.")
+    if transcripts:
+        lines += [f"warning: a rewind would restore this backup without the value: {path}" for path in plan.backups]
+    if plan.shreds:
+        lines.append("warning: the value is so short or common that other text will be erased with it")
+    return "\n".join(lines) or "Nothing to purge."
+
+
+def _confirm_shredding(plan: "PurgePlan") -> None:
+    if not plan.shreds:
+        return
+    if not sys.stdin.isatty():
+        raise InvalidInputError(
+            "so short or common a value needs a second confirmation at a terminal; --yes is not one"
+        )
+    confirm("It will also be erased inside other words, now and in future. Purge it all the same?", yes=False)
+
+
+def _say_report(report: "PurgeReport", transcripts: bool) -> None:
+    if not report.values:
+        say("Nothing to purge.")
+        return
+    say("Rotate it: the model's provider has seen whatever was in a conversation.")
+    for value in report.values:
+        say(f"    {value.title} {value.preview}: {value.revoke}")
+    stored = sum(value.in_memory for value in report.values)
+    say(f"Erased from {stored:,} stored turns and facts, and from {counted(len(report.files_changed), 'file')}.")
+    if report.searched_files:
+        searched = f"{counted(report.searched_files, 'file')}, {report.searched_bytes / 1e6:,.1f} MB"
+        say(f"Searched the bytes of {searched}{'' if report.failures else ', and found no copy where it was purged'}.")
+    if report.copies_left and not transcripts:
+        copies = "1 copy remains" if report.copies_left == 1 else f"{report.copies_left:,} copies remain"
+        say(f"{copies} in the agents' transcripts and side files; --transcripts erases them.")
+    for trouble in report.left_alone:
+        say(f"Still in {trouble.path}: {trouble.reason}.")
+    for conversation in report.running:
+        say(f"Conversation {conversation} may still hold it and write it back. End it, then purge again.")
+    say("Not reached: backups, snapshots, your repository and the model's provider.")
