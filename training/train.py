@@ -7,6 +7,7 @@ Writes the weights into the package. With --check, prints five-fold cross-valida
 
 import argparse
 import json
+import random
 from collections import Counter
 from pathlib import Path
 
@@ -20,11 +21,19 @@ from engine.retain.extract.classifier import MEANING_SHARE, SCALE, WEIGHTS, WORD
 from engine.retain.extract.features import features
 
 EXAMPLES = Path(__file__).with_name("examples")
-WORDING_PENALTY = 0.5
-MEANING_PENALTY = 0.02
+WORDING_PENALTY = 1.5
+MEANING_PENALTY = 0.03
 CUE_EMPHASIS = 2.0  # a cue stands for many words, so it is penalised less than one word
-STEPS = 300
+STEPS = 150
 FOLDS = 5
+# What may follow a comma without changing what a user's sentence does.
+RUN_ONS = {
+    "decision": ["reason"],
+    "rule": ["reason"],
+    "problem": ["problem", "reason"],
+    "reason": ["reason"],
+    "task": ["task"],
+}
 
 Matrix = NDArray[np.float32]
 
@@ -39,6 +48,23 @@ def read_examples(role: str) -> dict[str, str]:
             elif line:
                 examples[line] = label
     return examples
+
+
+def run_on(examples: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """Sentences that run on into a second clause, with their label and first clause.
+
+    Without these, length and commas alone would pass for the signs of a decision.
+    """
+    choose = random.Random(0).choice
+    pools: dict[tuple[str, bool], list[str]] = {}
+    for sentence, label in examples.items():
+        pools.setdefault((label, sentence.isascii()), []).append(sentence)
+    made = {}
+    for sentence, label in examples.items():
+        if label in RUN_ONS and len(sentence.encode()) < 70 and choose([True, False]):
+            clause = choose(pools[choose(RUN_ONS[label]), sentence.isascii()])
+            made[sentence.rstrip(".。") + (", " if sentence.isascii() else "、") + clause] = label, sentence
+    return made
 
 
 def fit(inputs: Matrix, targets: Matrix, penalty: float) -> Matrix:
@@ -57,6 +83,11 @@ def fit(inputs: Matrix, targets: Matrix, penalty: float) -> Matrix:
 class Training:
     def __init__(self, role: str, embed: Embed) -> None:
         examples = read_examples(role)
+        folds = {sentence: place % FOLDS for place, sentence in enumerate(examples)}
+        self.written = len(examples)
+        for sentence, (label, origin) in run_on(examples).items():
+            examples[sentence], folds[sentence] = label, folds[origin]
+        self.folds = np.array(list(folds.values()))
         self.labels = sorted(set(examples.values()))
         self.targets = np.array([[own == label for label in self.labels] for own in examples.values()], np.float32)
         seen = [set(features(sentence)) for sentence in examples]
@@ -82,13 +113,14 @@ class Training:
     def accuracy(self) -> dict[str, float]:
         by_wording, by_meaning = np.zeros_like(self.targets), np.zeros_like(self.targets)
         for fold in range(FOLDS):
-            held = np.arange(len(self.targets)) % FOLDS == fold
+            held = self.folds == fold
             wording, meaning = self.fit(~held)
             by_wording[held] = self.wording[held] @ wording
             by_meaning[held] = _with_bias(self.vectors[held]) @ meaning
         both = WORDING_SHARE * by_wording + MEANING_SHARE * by_meaning
         scores = {"wording": by_wording, "meaning": by_meaning, "both": both}
-        return {name: float(np.mean(each.argmax(1) == self.targets.argmax(1))) for name, each in scores.items()}
+        right = {name: each.argmax(1) == self.targets.argmax(1) for name, each in scores.items()}
+        return {name: float(each[: self.written].mean()) for name, each in right.items()}
 
 
 def _with_bias(vectors: Matrix) -> Matrix:
@@ -103,7 +135,7 @@ def main() -> None:
     trainings = {role: Training(role, embed) for role in ("user", "agent")}
     if check:
         for role, training in trainings.items():
-            print(role, len(training.targets), *(f"{name} {share:.2f}" for name, share in training.accuracy().items()))
+            print(role, training.written, *(f"{name} {share:.2f}" for name, share in training.accuracy().items()))
     else:
         weights = {role: training.weights() for role, training in trainings.items()}
         WEIGHTS.write_text(json.dumps(weights, ensure_ascii=False, separators=(",", ":")) + "\n", encoding="utf-8")

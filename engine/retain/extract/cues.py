@@ -61,6 +61,15 @@ ERRAND = _opening(
     r"|read|help|clean|summari[sz]e|verify|search|install|revert|confirm|debug|test|tell|draft|start|finish)",
     r".*(?:直し|足し|作っ|見せ|調べ|見|み|追加し|修正し|確認し|実装し|更新し|まとめ|流し|試し|教え)(?:て|とい)(?:て|ください|くれ|ね)?$",
 )
+NARRATING = _cue(
+    r"yesterday|last (?:night|week|month|year|time)|this morning|ago|since|was|were|had|did|got|went|came|said|says?|saw|found"
+    r"|told|tried|used to|previous|\w{3,}ed (?:a|an|the|it|to|us|me|that|\d+)",
+    r"昨[日夜年]|先[週月日]|今[朝週月]|さっき|前の|らしい|って[言苦連。]|って$|だって|[てで](?:る|た|ない|います)(?:けど)?$|った$|きた$",
+)
+PEOPLE = _cue(
+    r"customers?|clients?|users?|people|they|their|she|he|some(?:one|body)|nobody|everyone|boss|team|staff|guys?",
+    r"お客|利用者|ユーザー|先方|現場|みんな|誰も|の人|さん",
+)
 POINTING = _cue(r"this|that|these|those|it|them|here|above|following", "これ|それ|この|その|さっき|以下|上記")
 FOR_NOW = _cue(
     r"for now|yet|first|today|this time|real quick|again|pls|please", "いったん|一旦|とりあえず|まず|今日|今回"
