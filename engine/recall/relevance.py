@@ -5,11 +5,13 @@ fact than to the routine prompts that need no memory: thanks, chores and general
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.recall.encoder import Encoder
+from engine.values import Hit
 
 if TYPE_CHECKING:
     from engine.recall.arrays import Floats
@@ -31,6 +33,11 @@ _SMALL_BANK = 100
 _SURE = 3.0
 _BEHIND = -0.3  # for each point of score behind the best fact
 _NEAREST_ROUTINES = 3
+
+
+def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
+    """Those that an agent should be told of unasked, in the same order. Often there are none."""
+    return [hit for hit in hits if hit.relevance >= WORTH_INJECTING]
 
 
 def routine_level(encoder: Encoder, queries: "Floats") -> tuple["Floats", float]:
