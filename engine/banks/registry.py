@@ -85,7 +85,7 @@ class Registry:
         with self._database.reading() as connection:
             banks = connection.execute(select(BankRow.id, BankRow.name, BankRow.followed)).all()
             facts, files = (
-                dict(connection.execute(select(column, func.count()).group_by(column)).tuples().all())
+                {bank: count for bank, count in connection.execute(select(column, func.count()).group_by(column))}
                 for column in (col(FactRow.bank_id), col(FileRow.bank_id))
             )
             marks = connection.execute(select(MarkRow.bank_id, MarkRow.value).where(MarkRow.kind == "folder")).all()
@@ -104,7 +104,7 @@ class Registry:
 
     def _owners(self) -> dict[str, int]:
         with self._database.reading() as connection:
-            return dict(connection.execute(select(FileRow.path, FileRow.bank_id)).tuples().all())
+            return {path: bank_id for path, bank_id in connection.execute(select(FileRow.path, FileRow.bank_id))}
 
     def _adopt(self, transcripts: list[Transcript], roots: Roots) -> None:
         started_in = {each: directory for each in transcripts if (directory := starting_directory(each))}

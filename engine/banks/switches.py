@@ -28,7 +28,11 @@ def mutes_for(home: Home, bank: str, folders: Sequence[Path], agent: str = "clau
         shown = str(off).lower()
         if (value := getattr(ours, our_key)) is not None:
             return f"{our_key} is {shown} in {home.settings}" if value == off else None
-        return f"{their_key} is {shown} in {home.roots.plugin}" if str(theirs.get(their_key)).lower() == shown else None
+        return (
+            f"{their_key} is {shown} in {home.roots.plugin}"
+            if str(theirs.get(their_key, "")).lower() == shown
+            else None
+        )
 
     disabled = muted_by("disabled", "disabled", True)
     return Mutes(

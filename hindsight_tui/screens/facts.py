@@ -50,7 +50,7 @@ class FactsView(View):
         yield self.browser
 
     def enter(self) -> None:
-        self.browser.list.focus()
+        self.screen.set_focus(self.browser.list)
 
     def reload(self) -> None:
         wanted, bank, facts = self._wanted, self.workspace.bank, self.browser.list
@@ -75,7 +75,7 @@ class FactsView(View):
 
     def action_search(self) -> None:
         self._search.display = True
-        self._search.focus()
+        self.screen.set_focus(self._search)
 
     def action_filter(self) -> None:
         from hindsight_tui.screens.filter_dialog import FilterDialog

@@ -46,7 +46,7 @@ class GraphView(View):
             yield self.browser
 
     def enter(self) -> None:
-        self._entities.focus()
+        self.screen.set_focus(self._entities)
 
     def reload(self) -> None:
         self._find()
@@ -61,7 +61,7 @@ class GraphView(View):
         return action != "back" or len(self._trail) > 1
 
     def action_search(self) -> None:
-        self._search.focus()
+        self.screen.set_focus(self._search)
 
     def action_neighbours(self) -> None:
         self._neighbours.focus()

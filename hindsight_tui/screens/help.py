@@ -26,11 +26,15 @@ def described_bindings(screen: Screen[object]) -> list[Described]:
             if kind.__module__.startswith("hindsight_tui")
             for each in vars(kind).get("BINDINGS", ())
         )
-        if enabled and binding.description and any(each.action == binding.action for each in declared):
+        if enabled and binding.description and any(_same(each, binding) for each in declared):
             key = screen.app.get_key_display(binding)
             _, _, earlier = found.get(binding.action, (node, binding, ""))
             found[binding.action] = node, binding, f"{earlier} {key}".strip()
     return list(found.values())
+
+
+def _same(declared: Binding, active: Binding) -> bool:
+    return (declared.action, declared.description) == (active.action, active.description)
 
 
 class HelpDialog(Dialog[None]):

@@ -53,7 +53,7 @@ class RecallView(View):
         yield self.browser
 
     def enter(self) -> None:
-        self._question.focus()
+        self.screen.set_focus(self._question)
 
     def open_subject(self, subject: str) -> None:
         self._question.value = one_line(subject)

@@ -24,7 +24,7 @@ class View(Vertical):
         """Called on being shown, and whenever the bank changes meanwhile. Keep the cursor where it is."""
 
     def enter(self) -> None:
-        """Takes the focus on being shown."""
+        """Takes the focus on being shown. `screen.set_focus` does so before keys that were typed ahead arrive."""
         self.query("*").focus()
 
     def open_subject(self, subject: str) -> None:

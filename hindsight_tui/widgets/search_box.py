@@ -21,7 +21,7 @@ class SearchBox(Input):
         self._results = results
 
     def action_leave(self) -> None:
-        self._results.focus()
+        self.screen.set_focus(self._results)
 
     def action_clear(self) -> None:
         if self.value:
