@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.clients.launcher import Clients
 from tests.world import World
 
 # Read before any test replaces HOME: the model and the compiled rules are shared between tests.
@@ -24,3 +25,11 @@ def world(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(made.repo)
     yield made
     made.close()
+
+
+@pytest.fixture
+def clients(world):
+    """The real Claude Code and Codex against a stub model, for tests marked `clients`."""
+    made = Clients(world)
+    yield made
+    made.model.close()
