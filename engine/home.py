@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CURSOR_CONFIG_DIR", "HINDSIGHT_CONFIG", "XDG_CACHE_HOME")
+
 
 class Roots(NamedTuple):
     """The user's home and each agent's folder. Requests carry them, so the lease holder's own decide nothing."""

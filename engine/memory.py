@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from engine.banks.registry import Registry
+from engine.defense.purge import finish_interrupted
 from engine.errors import NotFoundError
 from engine.home import Home
 from engine.local_bank import LocalBank
@@ -22,6 +23,7 @@ class Memory:
         self.registry = Registry(self.database)
         self.service = Service(self.database)
         write_template(home)
+        finish_interrupted(self.database, self.service)
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,16 @@ import os
 import sys
 
 
+def _import_own_engine() -> None:
+    """Agents run us inside repositories, and one with its own `engine` may be on PYTHONPATH."""
+    sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))  # noqa: PTH120 - pathlib would slow the hook
+    import engine  # noqa: F401
+
+    del sys.path[0]
+
+
 def main() -> None:
+    _import_own_engine()
     os.umask(0o077)  # the index libraries create their own files
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         # Not through click: the hook runs on every prompt, and a usage error's exit code would block that prompt.

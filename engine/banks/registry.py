@@ -15,6 +15,7 @@ from engine.sources.catalog import find_transcripts, starting_directory
 from engine.sources.turn import Transcript
 from engine.store.database import Database
 from engine.store.tables import BankRow, FactRow, FileRow, MarkRow
+from engine.text import encodable
 from engine.values import BankSummary
 
 MAX_NAME_BYTES = 192  # Hindsight's limit, so that any bank can be pushed there
@@ -30,6 +31,10 @@ class Registry:
 
     def bank_of(self, directory: Path, roots: Roots) -> int:
         return Resolver(self._database, roots).bank_of(directory)
+
+    def bank_holding(self, transcript: Path) -> int | None:
+        with self._database.reading() as connection:
+            return connection.scalar(select(FileRow.bank_id).where(FileRow.path == encodable(str(transcript))))
 
     def transcripts(self, roots: Roots) -> dict[int, list[Transcript]]:
         """Every transcript on disk, by bank. A repository seen for the first time gets a bank that is not followed."""

@@ -13,6 +13,7 @@ from engine.settings import load_settings
 class Mutes:
     """Each is None while that work is on, and otherwise names the setting and its file."""
 
+    everything: str | None
     conversations: str | None
     commits: str | None
     injection: str | None
@@ -36,6 +37,7 @@ def mutes_for(home: Home, bank: str, folders: Sequence[Path], agent: str = "clau
 
     disabled = muted_by("disabled", "disabled", True)
     return Mutes(
+        everything=disabled,
         conversations=disabled or muted_by("retain_sessions", "retainSessions", False),
         commits=disabled or muted_by("git_ingest", "gitIngest", "none"),
         injection=disabled or muted_by("auto_inject", "autoInject", "none"),

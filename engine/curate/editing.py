@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert
+from sqlalchemy import delete, insert, literal
 from sqlmodel import col, select
 
 from engine.curate.echoes import Echoes, Words
@@ -17,7 +17,7 @@ from engine.retain.entities import find_entities
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import find_fact
-from engine.store.tables import FactRow, SpanRow, TurnRow
+from engine.store.tables import FactRow, LinkRow, SpanRow, TurnRow
 from engine.values import Kind, Role
 
 
@@ -41,7 +41,7 @@ def delete_facts(database: Database, bank_id: int, fact_ids: Sequence[str]) -> U
         for fact in facts:
             echoes.erase_fact(fact)
             changes.record("deleted", fact.id)
-        kept = _remember(changes, facts)
+        kept = remember(changes, facts)
         changes.remove_facts(fact.row for fact in facts)
         others = apply_erasure(changes, echoes)
     database.erase_freed_bytes()
@@ -61,15 +61,21 @@ def edit_fact(
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         fact = find_fact(connection, bank_id, fact_id)
-        kept = _remember(changes, [fact])
+        kept = remember(changes, [fact])
         words = f"{fields.get('text', fact.text)} {fields.get('reason', fact.reason) or ''}"
         echoes = Echoes(connection, bank_id)
-        echoes.erase_words(fact, kept=words)
+        if by == "user":  # what was really said outlives an agent's correction, which nobody could undo
+            echoes.erase_words(fact, kept=words)
         if fields.get("kind", fact.kind) in ("decision", "rule") and by == "user":
             fields["author"] = "user"
         elif by == "agent":
             # Only the user's words are decisions, and these are now the agent's.
             fields |= {"author": "agent", "kind": "lesson" if fields.get("kind", fact.kind) == "lesson" else "note"}
+            # What it replaced stays replaced, though a note is no longer inferred to replace anything.
+            older = select(FactRow.bank_id, FactRow.id, FactRow.superseded_by, literal(True))
+            older = older.where(FactRow.superseded_by == fact.id, FactRow.bank_id == bank_id)
+            links = insert(LinkRow).prefix_with("OR IGNORE")
+            connection.execute(links.from_select(["bank_id", "older", "newer", "linked"], older))
         old_words = f"{fact.text} {fact.reason}".lower()
         from_paths = [name for name in fact.entities if name.lower() not in old_words and "." in name]
         entities = list(dict.fromkeys([*find_entities(words), *from_paths]))
@@ -113,7 +119,7 @@ def undo_change(database: Database, bank_id: int, undo: Undo) -> None:
     database.erase_freed_bytes()
 
 
-def _remember(
+def remember(
     changes: Changes, facts: Sequence[Any]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[tuple[int, str]]]:
     spans = select(SpanRow).where(col(SpanRow.fact_row).in_([fact.row for fact in facts]))

@@ -9,6 +9,7 @@ from sqlmodel import col, select
 
 from engine.curate.echoes import Echoes, Words
 from engine.curate.words import blank_out
+from engine.llm.retraction import erase_from_turn
 from engine.retain.derive import derive_again
 from engine.retain.draft import REACH
 from engine.store.changes import Changes
@@ -24,7 +25,7 @@ def bury(changes: Changes, turns: Iterable[Any]) -> None:
 
 
 def write_words(changes: Changes, turn_id: int, words: Words) -> None:
-    changes.rewrite_turn(turn_id, words.sentences)
+    erase_from_turn(changes, turn_id, words.sentences)
     changes.connection.execute(update(TurnRow).where(col(TurnRow.id) == turn_id).values(paths=words.paths))
 
 

@@ -72,7 +72,8 @@ def add_document(database: Database, bank_id: int, title: str, content: str, aut
     if not content or len(content) > MAX_TURN_CHARACTERS:
         raise InvalidInputError(f"a document must have 1 to {MAX_TURN_CHARACTERS:,} characters")
     screen = Screen(database, bank_id)
-    title = screened_text(screen, title)
+    # An agent's documents have titles of their own, so that it cannot replace one of the user's.
+    title = screened_text(screen, title) + (" (by the agent)" if author == "agent" else "")
     name = str(uuid.UUID(database.digest("document", title, content).ljust(32, "0")))
     screened = screen_turns(database, screen, [Turn(name, author, content, time.time(), "document")])
     if screened[0].blocked:

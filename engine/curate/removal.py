@@ -47,6 +47,11 @@ def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
     for fork, exchange in connection.execute(forks.where(among(TurnRow.id, turn_ids))).all():
         opening = select(TurnRow.id).where(TurnRow.conversation_id == fork, TurnRow.exchange <= exchange + REACH)
         remade.update(connection.scalars(opening).all())
+    # Merged by the user, a fact may be in the words of a turn that goes. Unpinned, it is made again from the others.
+    merged = select(SpanRow.fact_row).where(among(SpanRow.fact_row, rows), ~among(SpanRow.saying, turn_ids))
+    worded_here = among(FactRow.turn_id, turn_ids), col(FactRow.row).in_(merged), ~col(FactRow.edited)
+    for row in connection.scalars(select(FactRow.row).where(*worded_here)).all():
+        changes.update_fact(row, pinned=False, by_llm=False)
     connection.execute(delete(SpanRow).where(among(SpanRow.saying, turn_ids)))
     settle_facts(changes, sorted(rows))
     connection.execute(delete(TurnRow).where(among(TurnRow.id, turn_ids)))

@@ -131,6 +131,17 @@ class Sync:
         return mutes_for(self._home, name, self._registry.folders(self._bank_id), agent)
 
 
+def sync_conversation(database: Database, home: Home, session: str) -> int | None:
+    """Stores this one conversation. Returns its bank, unless that is not followed."""
+    registry = Registry(database)
+    followed = registry.names(followed_only=True)
+    for bank_id, transcripts in registry.transcripts(home.roots).items():
+        if bank_id in followed and (own := [each for each in transcripts if each.session == session]):
+            Sync(database, home, bank_id).run(own)
+            return bank_id
+    return None
+
+
 def _bookmark(row: Any) -> Bookmark:
     return Bookmark(*(getattr(row, field.name) for field in fields(Bookmark)))
 

@@ -6,17 +6,18 @@ from dataclasses import asdict
 from typing import Any
 
 from engine.errors import CancelledError
+from engine.inject.prompts import PromptDesk
 from engine.progress import Progress
-from engine.service.backlog import backlog, banks_behind, model_name
+from engine.retain.sync import sync_conversation
+from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind, model_name
 from engine.service.follower import Follower
 from engine.service.keeper import Keeper
 from engine.service.lease import Lease
-from engine.service.messages import query_from, roots_from
+from engine.service.messages import prompt_from, query_from, roots_from
 from engine.service.server import Server
 from engine.store.database import Database
 from engine.values import HolderState, Query, Recalled
 
-_QUICK_BACKLOG = 200  # about a second's work, which a recall may as well wait for
 _CLOSING_SECONDS = 2.0
 
 
@@ -29,6 +30,7 @@ class Holder:
         self._idle = threading.Condition()
         self._keeper = Keeper(database)
         self._follower = Follower(database, self._keeper, self._stopping)
+        self._prompts = PromptDesk(database, self._recall_at_once)
         self._server = Server(database.home, self.handle)
 
     def handle(self, operation: str, arguments: dict[str, Any], report: Progress) -> Any:
@@ -56,6 +58,7 @@ class Holder:
         with self._idle:
             stopped &= self._idle.wait_for(lambda: not self._requests, seconds)
         if stopped:
+            self._prompts.close()
             self._keeper.close()
             self._lease.release()
         return stopped
@@ -81,13 +84,31 @@ class Holder:
     def _on_recall(self, progress: Progress, bank: int, query: dict[str, Any]) -> dict[str, Any]:
         return asdict(self._recall(bank, query_from(query), progress))
 
+    def _on_prompt(self, progress: Progress, request: dict[str, Any]) -> dict[str, Any]:
+        reply: dict[str, Any] = {}
+        self._prompts.answer(prompt_from(request), reply)
+        return reply
+
+    def _on_store(self, progress: Progress, request: dict[str, Any]) -> None:
+        """Not left to the follower: a headless agent ends, and this process with it, as soon as its hook returns."""
+        prompt = prompt_from(request)
+        if bank := sync_conversation(self._database, self._database.home._replace(roots=prompt.roots), prompt.session):
+            self._follower.settle_soon(bank)
+
+    def _recall_at_once(self, bank: int, query: Query) -> Recalled:
+        """For the hook, which cannot wait for a download or an import."""
+        if bank in banks_behind(self._database) or not self._keeper.is_open(bank):
+            self._keeper.refresh(bank)
+            self._follower.settle_soon(bank)
+        return self._keeper.recall(bank, query)
+
     def _recall(self, bank: int, query: Query, progress: Progress) -> Recalled:
         behind = bank in banks_behind(self._database)
         if behind or not self._keeper.is_open(bank):
             followed = bank in self._follower.followed()
             self._keeper.index_keywords(bank, progress, wait=not followed)
             if behind and not followed:
-                if backlog(self._database, bank, model_name(self._database)) <= _QUICK_BACKLOG:
+                if backlog(self._database, bank, model_name(self._database)) <= QUICK_BACKLOG:
                     self._keeper.settle(bank, progress)
                 else:
                     self._follower.settle_soon(bank)

@@ -1,10 +1,24 @@
 """Values as they cross the socket. `dataclasses.asdict` makes them; these read them back."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.home import Roots
+from engine.text import encodable
 from engine.values import Fact, FactFilter, Hit, HolderState, Query, Recalled, Source, Work
+
+if TYPE_CHECKING:
+    from engine.inject.prompts import Prompt
+
+
+def prompt_from(data: dict[str, Any]) -> "Prompt":
+    from engine.inject.prompts import Prompt
+
+    paths = {
+        "directory": Path(data["directory"]),
+        "transcript": Path(data["transcript"]) if data["transcript"] else None,
+    }
+    return Prompt(**{**data, **paths, "roots": roots_from(data["roots"]), "session": encodable(data["session"])})
 
 
 def roots_from(paths: list[str]) -> Roots:

@@ -42,6 +42,7 @@ _FEEDBACK = re.compile(
 
 class ClaudeCodeReader(Reader):
     agent = "claude-code"
+    compaction_mark = ("subtype", "compact_boundary")
 
     @staticmethod
     def folder(roots: Roots) -> Path:

@@ -33,6 +33,7 @@ _SESSION_LENGTH = 36
 
 class CodexReader(Reader):
     agent = "codex"
+    compaction_mark = ("type", "compacted")
 
     @staticmethod
     def folder(roots: Roots) -> Path:

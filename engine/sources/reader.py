@@ -12,13 +12,13 @@ from engine.sources.jsonl import Record
 from engine.sources.turn import Transcript, Turn
 
 # Blocks that a client, a hook or a memory tool (ours included) puts among what people and agents say.
-_ADDED_TAGS = (
+ADDED_TAGS = (
     "system-reminder|task-notification|teammate-message|user-prompt-submit-hook|ide_[a-z_]+|local-command-[a-z]+"
     "|bash-(?:input|stdout|stderr)|command-(?:name|message|contents)|persisted-output|environment_context"
     "|subagent_notification|turn_aborted|user_action|hindsight_[a-z_]+|relevant_memories|user_feedback|hook_prompt"
 )
 # An opening tag with no end counts only at the start of a line: elsewhere a person is talking about the tag.
-_ADDED = re.compile(rf"(?P<own_line>^[ \t]*)?<(?P<tag>{_ADDED_TAGS})(?:\s[^<>]*)?>", re.MULTILINE)
+_ADDED = re.compile(rf"(?P<own_line>^[ \t]*)?<(?P<tag>{ADDED_TAGS})(?:\s[^<>]*)?>", re.MULTILINE)
 _PATH_KEYS = ("file_path", "notebook_path", "path")
 
 
@@ -30,6 +30,7 @@ class Reader(ABC):
     """Turns one file's records into turns. `state` is JSON that is saved with the read offset."""
 
     agent: ClassVar[str]
+    compaction_mark: ClassVar[tuple[str, str] | None] = None  # a key and its value in the record that says so
 
     def __init__(self, transcript: Transcript, state: dict[str, Any]) -> None:
         self.transcript = transcript

@@ -16,7 +16,14 @@ _WORDS = ("text", "reason", "context", "entities")
 
 
 def record_event(connection: Connection, bank_id: int | None, action: str, subject: str = "", **detail: object) -> None:
-    event = {"bank_id": bank_id, "at": time.time(), "action": action, "subject": subject, "detail": detail}
+    """An `at` in the detail dates an event that is written late."""
+    event = {
+        "bank_id": bank_id,
+        "at": detail.pop("at", None) or time.time(),
+        "action": action,
+        "subject": subject,
+        "detail": detail,
+    }
     connection.execute(insert(EventRow), event)
 
 

@@ -112,6 +112,7 @@ class FactRow(SQLModel, table=True):
     folded: str = ""  # text, reason and entities as the filter compares them
     superseded_by: str | None = None
     pinned: bool = False  # the user shaped it, so extraction leaves it alone
+    by_llm: bool = False  # an LLM worded it, so the offline extractor leaves it alone
     edited: bool = False
     muted: bool = False
     revision: int = 0

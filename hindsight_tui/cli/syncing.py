@@ -93,9 +93,11 @@ def watch(all_repos: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Say whether the bank has caught up, and what is wrong."""
-    state = open_bank().status()
+    from hindsight_tui.agents.checks import check_agents
+
+    state, agents = open_bank().status(), check_agents(open_memory().home)
     if as_json:
-        print_json(asdict(state))
+        print_json({**asdict(state), "agents": [asdict(each) for each in agents]})
         return
     say(f"{state.bank}: {counted(state.facts, 'fact')}")
     say("synced" if state.synced else "catching up" if state.watching else 'behind; run "hindsight-tui sync"')
@@ -105,3 +107,10 @@ def status(as_json: bool) -> None:
         say(f"skipped {damaged} and {counted(state.unknown_records, 'unknown record')}")
     for problem in state.problems:
         say(f"! {problem}")
+    for each in agents:
+        say(
+            f"{each.agent}: "
+            + ("installed" if each.installed else f'not installed; run "hindsight-tui install {each.agent}"')
+        )
+        for problem in each.problems:
+            say(f"  ! {problem}")

@@ -1,4 +1,4 @@
-"""The frame that every dialog shares, and the two simplest."""
+"""The frame that every dialog shares, and the simplest of them."""
 
 from typing import TypeVar
 
@@ -84,15 +84,20 @@ class Dialog(ModalScreen[Answer | None]):
         self.query_one("#fields").scroll_page_up(animate=False)
 
 
-class ConfirmDialog(Dialog[bool]):
-    """Opens on Cancel."""
-
-    def __init__(self, question: str, details: str, verb: str, dangerous: bool = True) -> None:
-        super().__init__(question, verb, dangerous)
+class TextDialog(Dialog[bool]):
+    def __init__(self, title: str, details: str, verb: str | None = None, dangerous: bool = False) -> None:
+        super().__init__(title, verb, dangerous)
         self._details = details
 
     def fields(self) -> ComposeResult:
         yield Static(Content(printable(self._details)))
+
+
+class ConfirmDialog(TextDialog):
+    """Opens on Cancel."""
+
+    def __init__(self, question: str, details: str, verb: str, dangerous: bool = True) -> None:
+        super().__init__(question, details, verb, dangerous)
 
     def accept(self) -> None:
         self.answer(True)

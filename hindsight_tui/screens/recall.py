@@ -11,6 +11,7 @@ from textual.widgets import Checkbox, Input
 
 from engine.values import STRATEGIES, Hit, Query, Recalled, Strategy
 from hindsight_tui.display import one_line
+from hindsight_tui.screens.dialogs import TextDialog
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.fact_browser import FactBrowser
@@ -27,7 +28,7 @@ _NOTHING = "Nothing was found. Try other words, or switch a strategy back on."
 class RecallView(View):
     HELP = (
         "Each row ends with its rank in the strategies that found it (S semantic, K keyword, G graph, T temporal) "
-        "and its relevance."
+        "and its relevance. Press p in the results to see what the hook would give that prompt."
     )
     DEFAULT_CSS = styles_beside(__file__)
     BINDINGS = [
@@ -37,6 +38,7 @@ class RecallView(View):
             for name in STRATEGIES
             if name != "graph"
         ),
+        Binding("p", "preview", "Preview", tooltip="Preview what the hook would give this prompt"),
         Binding("R", "switch('graph')", "Switch graph search on or off", show=False),
     ]
 
@@ -67,6 +69,18 @@ class RecallView(View):
 
     def action_ask(self) -> None:
         self.enter()
+
+    def action_preview(self) -> None:
+        self.jobs.run(partial(self._injection, self._question.value), self._show_preview, key="preview")
+
+    def _injection(self, prompt: str) -> str:
+        from engine.inject.prompts import CANDIDATES, choose
+
+        injection = choose(self.workspace.bank.recall(Query(prompt, CANDIDATES)).hits)
+        return injection.text or f"Nothing, because {injection.silence}."
+
+    def _show_preview(self, text: str) -> None:
+        self.app.push_screen(TextDialog("What a new conversation would be given", text))
 
     def action_switch(self, name: Strategy) -> None:
         self._switches[name].toggle()

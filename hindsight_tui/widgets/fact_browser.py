@@ -47,6 +47,7 @@ class FactBrowser(Widget):
         self.list = FactListView(classes="pane -list")
         self.pane = DetailPane()
         self.explanations: Mapping[str, Content] = {}  # shown under a fact, by its id
+        self.instead = "", Content()  # the detail's title and text while there is no fact
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -65,7 +66,7 @@ class FactBrowser(Widget):
             self._jobs.run(partial(self._workspace.bank.detail, fact.id), self._show_detail, lambda _: bare(), "detail")
         else:
             self._detail = None
-            self.pane.show()
+            self.pane.show(self.instead, *self.instead)
         if bool(fact) != bool(self._detail):
             self.refresh_bindings()
 

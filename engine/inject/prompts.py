@@ -1,0 +1,159 @@
+"""Answers the hook: screens a prompt for secrets, and chooses the facts that it is given."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlmodel import col, select
+
+from engine.banks.registry import Registry
+from engine.banks.switches import mutes_for
+from engine.errors import HindsightError
+from engine.home import Roots
+from engine.inject.activity import SILENT, STOPPED, WARNED
+from engine.inject.held import INJECTED, held_by
+from engine.inject.wording import memory_block
+from engine.recall.relevance import worth_injecting
+from engine.settings import load_settings
+from engine.sources.compaction import Compactions
+from engine.sources.reader import without_added_blocks
+from engine.store.changes import record_event
+from engine.store.database import Database
+from engine.store.tables import EventRow
+from engine.text import encodable
+from engine.values import MAX_QUERY_CHARACTERS, Fact, Hit, Query, Recalled
+
+if TYPE_CHECKING:
+    from engine.defense.screen import Screen
+
+CANDIDATES = 12
+_RESEND_SECONDS = 600  # for this long, sending a stopped prompt again lets it through
+
+
+@dataclass(frozen=True, repr=False)  # no repr: the text is not screened
+class Prompt:
+    roots: Roots
+    agent: str
+    session: str
+    directory: Path
+    transcript: Path | None
+    text: str
+    asked_at: float
+
+
+@dataclass(frozen=True)
+class Injection:
+    text: str
+    hits: list[Hit]
+    silence: str = ""  # why there is no text
+
+
+def choose(hits: list[Hit], held: Callable[[Fact], bool] = lambda _: False) -> Injection:
+    """`hits` are the best `CANDIDATES` for a prompt."""
+    relevant = [hit for hit in worth_injecting(hits) if not hit.fact.superseded_by]
+    if not relevant:
+        return Injection("", [], "nothing was relevant" if hits else "nothing was found")
+    if not (allowed := [hit for hit in relevant if not hit.fact.muted]):
+        return Injection("", [], "the relevant facts are muted")
+    text, facts = memory_block(hit.fact for hit in allowed if not held(hit.fact))
+    chosen = [hit for hit in allowed if hit.fact in facts]
+    return Injection(text, chosen, "" if text else "the conversation already holds the relevant facts")
+
+
+def handed_over(hits: list[Hit]) -> list[dict[str, Any]]:
+    """For an event's detail."""
+    return [{"id": hit.fact.id, "relevance": round(hit.relevance, 2), "ranks": hit.ranks} for hit in hits]
+
+
+class PromptDesk:
+    def __init__(self, database: Database, recall: Callable[[int, Query], Recalled]) -> None:
+        self._database = database
+        self._recall = recall
+        self._registry = Registry(database)
+        self._compactions = Compactions()
+        self._screens: dict[int, Screen] = {}
+        self._screening = threading.Lock()
+        # The answer must not wait for the write lock, which an import may hold.
+        self._recorder = ThreadPoolExecutor(1, "activity")
+
+    def answer(self, prompt: Prompt, reply: dict[str, Any]) -> None:
+        """Fills in `secrets`, `stop` and `context` as each is known, so that a caller out of time has a part."""
+        # The agent's directory follows its `cd`, but a conversation belongs where it started.
+        known = prompt.transcript and self._registry.bank_holding(prompt.transcript)
+        bank_id = known or self._registry.bank_of(prompt.directory, prompt.roots)
+        if kinds := self._secret_kinds(bank_id, prompt.text):
+            mark = self._database.digest("prompt", prompt.text.strip())
+            stop = load_settings(self._database.home).guard_prompts and not self._was_stopped(prompt.session, mark)
+            reply.update(secrets=kinds, stop=stop)
+            self._record(bank_id, prompt, STOPPED if stop else WARNED, kinds=kinds, mark=mark)
+            if stop:
+                return
+        injection = self._injection(bank_id, prompt)
+        reply["context"] = injection.text
+        if injection.text:
+            self._record(bank_id, prompt, INJECTED, facts=handed_over(injection.hits))
+        else:
+            self._record(bank_id, prompt, SILENT, why=injection.silence)
+
+    def close(self) -> None:
+        self._recorder.shutdown()
+
+    def _injection(self, bank_id: int, prompt: Prompt) -> Injection:
+        home = self._database.home._replace(roots=prompt.roots)
+        name = self._registry.names()[bank_id]
+        if muted := mutes_for(home, name, [prompt.directory], prompt.agent).injection:
+            return Injection("", [], muted)
+        if not (typed := without_added_blocks(encodable(prompt.text))[:MAX_QUERY_CHARACTERS]):
+            return Injection("", [], "nothing was typed")
+        since = self._compactions.latest(prompt.agent, prompt.transcript) if prompt.transcript else 0
+        with self._database.reading() as connection:
+            held = held_by(connection, bank_id, prompt.agent, prompt.session, since)
+        return choose(self._hits(bank_id, typed), held)
+
+    def _hits(self, bank_id: int, typed: str) -> list[Hit]:
+        from engine.remote.sharing import recalling_bank
+
+        if server := recalling_bank(self._database, bank_id):
+            with self._screening:
+                screened = self._screen(bank_id)(typed).text
+            try:
+                return server.recall(Query(screened, CANDIDATES)).hits
+            except HindsightError:
+                pass  # the local bank answers instead
+        return self._recall(bank_id, Query(typed, CANDIDATES)).hits
+
+    def _secret_kinds(self, bank_id: int, text: str) -> list[str]:
+        with self._screening:
+            return self._screen(bank_id).certain_kinds(text)
+
+    def _screen(self, bank_id: int) -> "Screen":
+        from engine.defense.screen import Screen
+
+        if bank_id not in self._screens:
+            self._screens[bank_id] = Screen(self._database, bank_id)
+        return self._screens[bank_id]
+
+    def _was_stopped(self, session: str, mark: str) -> bool:
+        lately = (
+            EventRow.subject == session,
+            EventRow.action == STOPPED,
+            col(EventRow.at) > time.time() - _RESEND_SECONDS,
+        )
+        self._recorder.submit(time.time).result()  # whatever was queued is written by then
+        with self._database.reading() as connection:
+            details = connection.scalars(select(EventRow.detail).where(*lately)).all()
+        return any(detail["mark"] == mark for detail in details)
+
+    def _record(self, bank_id: int, prompt: Prompt, action: str, **detail: object) -> None:
+        milliseconds = round((time.time() - prompt.asked_at) * 1000)
+
+        def write() -> None:
+            with self._database.writing() as connection:
+                facts = {"agent": prompt.agent, "milliseconds": milliseconds, **detail}
+                record_event(connection, bank_id, action, prompt.session, at=prompt.asked_at, **facts)
+
+        self._recorder.submit(write)

@@ -1,0 +1,1 @@
+"""The agents' side: the hook, the MCP server, and installing them."""

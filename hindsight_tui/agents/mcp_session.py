@@ -1,0 +1,113 @@
+"""What the MCP tools do, for one client in one repository. The engine is loaded on first use."""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine import VERSION
+from engine.errors import CancelledError, InvalidInputError
+from engine.home import Home
+from engine.values import Fact, FactFilter, Kind, Query
+
+if TYPE_CHECKING:
+    from engine.bank import Bank
+    from engine.local_bank import LocalBank
+    from engine.memory import Memory
+
+_SERVER_SECONDS = 60
+
+
+class Session:
+    def __init__(self, bank_name: str | None) -> None:
+        self._bank_name = bank_name
+        self._opened: tuple[Memory, LocalBank] | None = None
+        self._opening = threading.Lock()
+        self._closed = threading.Event()
+
+    def keep_following(self) -> None:
+        """Also keeps this process ready to hold the lease, so that the hook finds a warm engine."""
+        while not self._closed.is_set():
+            with suppress(Exception, CancelledError):  # hindsight_diagnose meets the same failure, and reports it
+                memory, bank = self._open()
+                memory.service.follow(memory.registry.names(followed_only=True).keys() & {bank.id})
+            self._closed.wait(1)
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._opened:
+            self._opened[0].close()
+
+    def answering_bank(self) -> "Bank":
+        from engine.remote.sharing import recalling_bank
+
+        memory, bank = self._open()
+        return recalling_bank(memory.database, bank.id, seconds=_SERVER_SECONDS) or bank
+
+    def recall(self, query: str, limit: int, kind: Kind | None, max_tokens: int) -> str:
+        from engine.inject.held import RECALLED
+        from engine.inject.prompts import handed_over
+        from engine.store.changes import record_event
+
+        started, (memory, bank) = time.time(), self._open()
+        recalled = self.answering_bank().recall(
+            Query(query, limit, max_tokens, FactFilter(kinds=(kind,) if kind else ()))
+        )
+        hits = [hit for hit in recalled.hits if not hit.fact.muted]
+        with memory.database.writing() as connection:
+            took, session = round((time.time() - started) * 1000), os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+            record_event(connection, bank.id, RECALLED, session, facts=handed_over(hits), milliseconds=took)
+        lines = [f"{_line(hit.fact)} [relevance {hit.relevance:.0%}]" for hit in hits] or ["Nothing was found."]
+        return "\n".join([*lines, *recalled.notices])
+
+    def retain(self, text: str, reason: str | None, kind: Kind | None) -> str:
+        return f"Retained: {_line(self._writable().retain(text, reason, kind, by='agent'))}"
+
+    def correct(self, fact_id: str, text: str, reason: str | None) -> str:
+        bank = self._writable()
+        bank.edit(fact_id, text, reason, by="agent")
+        return f"Corrected: {_line(bank.detail(fact_id).fact)}"
+
+    def ingest(self, title: str, content: str) -> str:
+        self._writable().add_document(title, content, by="agent")
+        return json.dumps({"ok": True})
+
+    def sync_status(self) -> str:
+        return json.dumps(asdict(self._open()[1].status()), ensure_ascii=False)
+
+    def diagnose(self) -> str:
+        from hindsight_tui.agents.checks import check_agents
+
+        memory, bank = self._open()
+        agents = [asdict(each) for each in check_agents(memory.home)]
+        found = {"version": VERSION, "data": str(memory.home.data), **asdict(bank.status()), "agents": agents}
+        return json.dumps(found, ensure_ascii=False)
+
+    def _writable(self) -> "LocalBank":
+        from engine.banks.switches import mutes_for
+
+        memory, bank = self._open()
+        if setting := mutes_for(memory.home, bank.name, memory.registry.folders(bank.id)).everything:
+            raise InvalidInputError(f"nothing is retained, because {setting}")
+        return bank
+
+    def _open(self) -> "tuple[Memory, LocalBank]":
+        from engine.memory import Memory
+
+        with self._opening:
+            if self._opened is None:
+                memory = Memory(Home.from_environment())
+                name = self._bank_name
+                self._opened = memory, memory.bank_named(name) if name else memory.bank_at(Path.cwd())
+            return self._opened
+
+
+def _line(fact: Fact) -> str:
+    from engine.inject.wording import fact_line
+
+    replaced = f" [no longer holds: replaced by {fact.superseded_by}]" if fact.superseded_by else ""
+    return f"[{fact.id}] {fact_line(fact, whole=True)}{replaced}"

@@ -1,0 +1,149 @@
+"""What agents were given and why, and everything else that happened to the bank."""
+
+from functools import partial
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+
+from engine.inject.activity import Event, recent_events
+from hindsight_tui.activity_text import particulars, summary
+from hindsight_tui.display import age, agent_name, counted, local_time, one_line
+from hindsight_tui.screens.view import View
+from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.choices import Choices
+from hindsight_tui.widgets.fact_browser import FactBrowser
+from hindsight_tui.widgets.fact_detail import section
+from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.workspace import Workspace
+
+_EVENTS = 200
+_LONGEST_PROMPT = 1500
+_COLOURS = {
+    "injected": "$text-success",
+    "recalled": "$text-success",
+    "silent": "$text-muted",
+    "retained": "$text-muted",
+    **dict.fromkeys(("redacted", "blocked", "skipped", "warned"), "$text-warning"),
+    **dict.fromkeys(("stopped", "hook failed", "purged"), "$text-error"),
+}
+_NOTHING_YET = 'Nothing yet. After "hindsight-tui install claude-code", each prompt shows here with what it was given.'
+
+
+class ActivityView(View):
+    HELP = "Pick an event to see its facts; e edits, m mutes and d deletes the one under the cursor."
+    DEFAULT_CSS = styles_beside(__file__)
+    BINDINGS = [
+        Binding("p", "prompts", "Prompts only", tooltip="Show only prompts, or everything"),
+        Binding("escape", "events", "Back to the events", show=False),
+        *(
+            Binding(key, f"on_fact('{action}')", action.title(), tooltip=f"{action.title()} the fact")
+            for key, action in (("e", "edit"), ("m", "mute"), ("d", "delete"))
+        ),
+    ]
+
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        super().__init__(workspace, id)
+        self.browser = FactBrowser(workspace)
+        self.events = Choices("Activity", classes="pane")
+        self._known: dict[str, Event] = {}
+        self._shown: str | None = None
+        self._prompts_only = False
+
+    def compose(self) -> ComposeResult:
+        yield self.events
+        yield self.browser
+
+    def enter(self) -> None:
+        self.screen.set_focus(self.events)
+
+    def reload(self) -> None:
+        if bank := self.workspace.local:
+            work = partial(recent_events, bank.database, bank.id, _EVENTS, self._prompts_only)
+            self.jobs.run(work, self._show_events, key="events")
+        else:
+            self.browser.list.show(Listing.of(FactsInHand()), "Only banks on this machine keep an activity trail.")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "on_fact" or bool(self.browser.list.count)
+
+    def action_prompts(self) -> None:
+        self._prompts_only = not self._prompts_only
+        self.reload()
+
+    def action_events(self) -> None:
+        self.enter()
+
+    async def action_on_fact(self, action: str) -> None:
+        await self.browser.run_action(action)
+
+    @on(Choices.Chosen)
+    def _to_facts(self) -> None:
+        self.screen.set_focus(self.browser.list if self.browser.list.count else self.browser.pane)
+
+    def _show_events(self, events: list[Event]) -> None:
+        self._known = {event.key: event for event in events}
+        self.events.border_title = "Activity · prompts" if self._prompts_only else "Activity"
+        self.events.show({event.key: _row(event) for event in events})
+        self._show_event()
+
+    @on(Choices.Moved)
+    def _show_event(self) -> None:
+        facts = self.browser.list
+        if (event := self._known.get(self.events.key or "")) is None:
+            facts.show(Listing.of(FactsInHand()), _NOTHING_YET, reset=True)
+            return
+        handed = {each["id"]: each for each in event.detail.get("facts", ())} if _gave(event) else {}
+        about = _about(event)
+        self.browser.explanations = {fact.id: _why(handed.get(fact.id), about) for fact in event.facts}
+        self.browser.instead = (event.action.capitalize(), about)
+        same, self._shown = event.key == self._shown, event.key
+        listing = Listing.of(FactsInHand(event.facts), facts.current.id if same and facts.current else None)
+        notes = {fact_id: f"{each['relevance']:.0%}" for fact_id, each in handed.items()}
+        facts.show(listing, "Its facts have been deleted since." if handed else "No fact.", notes, reset=not same)
+        facts.border_title = f"Given · {counted(len(handed), 'fact')}" if handed else "Facts"
+        self.refresh_bindings()
+
+
+def _gave(event: Event) -> bool:
+    return event.action in ("injected", "recalled")
+
+
+def _row(event: Event) -> Content:
+    took = event.detail.get("milliseconds")
+    return Content.assemble(
+        (f"{age(event.at):>4} ", "dim"),
+        (f"{event.action:<9} ", _COLOURS.get(event.action, "")),
+        ("" if took is None else f"{took:>4} ms ", "dim"),
+        summary(event),
+    )
+
+
+def _about(event: Event) -> Content:
+    detail, agent = event.detail, event.detail.get("agent")
+    if "milliseconds" in detail:
+        lines = [
+            f"{agent_name(agent or 'MCP')}, conversation {event.subject[:8] or 'unknown'}, {detail['milliseconds']} ms"
+        ]
+        said = section("Prompt", (event.said or "Not stored: not read yet, deleted, or never sent.")[:_LONGEST_PROMPT])
+    else:
+        lines, said = [particulars(event)], section("Turn", (event.said or "")[:_LONGEST_PROMPT])
+    why = detail.get("why") or ", ".join(detail.get("kinds") or detail.get("rules") or ())
+    when = one_line(" · ".join(filter(None, [local_time(event.at, "%Y-%m-%d %H:%M:%S"), *lines])))
+    sections = [
+        Content() if event.action == "recalled" else said,
+        section("Why", why),
+        Content.styled(when, "$text-muted"),
+    ]
+    return Content("\n\n").join(filter(None, sections))
+
+
+def _why(handed: dict[str, Any] | None, about: Content) -> Content:
+    if handed is None:
+        return about
+    found = ", ".join(f"{name} #{rank}" for name, rank in handed["ranks"].items()) or "the facts around it"
+    return Content.assemble(
+        section("Given because", f"{handed['relevance']:.0%} relevant, found by {found}"), "\n\n", about
+    )
