@@ -20,3 +20,12 @@ def locate(ordered: Ints, wanted: Ints) -> Ints:
         return np.full(len(wanted), -1)
     found = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
     return np.where(ordered[found] == wanted, found, -1)
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
+def dots(rows: Floats, columns: Floats) -> Floats:
+    # Not `@`: BLAS would wake its threads, which spin on the cores that the model needs.
+    return np.asarray(np.einsum("rd,cd->rc", rows, columns))

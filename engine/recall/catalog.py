@@ -78,6 +78,12 @@ class Catalog:
     def dialogue(self) -> "Dialogue":
         return Dialogue(self.conversations, self._facts["position"], self._facts["exchange"])
 
+    @cached_property
+    def beside_replaced(self) -> Mask:
+        """The facts from the turn of a replaced decision or the next ones, which tend to repeat it."""
+        turns = self.dialogue.beside(self.dialogue.turn_of[self.replaced], np.array([[-1], [0], [1]]))
+        return np.isin(self.dialogue.turn_of, turns)
+
 
 class Dialogue:
     """The facts in the order that they were said, grouped into turns. Only turns that gave a fact are counted."""
@@ -92,7 +98,7 @@ class Dialogue:
         self._conversations, self._exchanges = conversations[firsts], exchanges[firsts]
 
     def beside(self, turns: Ints, steps: Ints) -> Ints:
-        """For each step, the turn that many later, or -1 if it is in another conversation or more than an exchange away."""
+        """For each step, the turn that many later, or -1 in another conversation or more than an exchange away."""
         other = np.clip(turns + steps, 0, len(self._exchanges) - 1)
         near = np.abs(self._exchanges[other] - self._exchanges[turns]) <= 1
         return np.where(

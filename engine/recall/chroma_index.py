@@ -79,10 +79,8 @@ class ChromaIndex:
             self._open()
         # An id is the row and a checksum, so a reworded fact has a new one, and ids alone say what Chroma holds.
         places = vectors.embedded[np.argsort(-vectors.catalog.said_at[vectors.embedded])]
-        slots = vectors.slots[places].ravel()
-        ids = np.repeat(vectors.catalog.rows[places], 2) << _CHECK_BITS | self._checksums(vectors)[slots]
-        distinct = np.diff(ids, prepend=-1) != 0  # a fact without a context has one vector
-        wanted, slots = ids[distinct], slots[distinct]
+        slots = vectors.slots[places]
+        wanted = vectors.catalog.rows[places] << _CHECK_BITS | self._checksums(vectors)[slots]
         outdated, new = self._held[~np.isin(self._held, wanted)], np.flatnonzero(~np.isin(wanted, self._held))
         for start in range(0, len(outdated), _BATCH):
             with self._writing():
@@ -140,8 +138,9 @@ def _client(folder: Path) -> Any:
     with patch("pydantic_settings.DotEnvSettingsSource._read_env_files", return_value={}):
         import chromadb
     from chromadb.api.shared_system_client import SharedSystemClient
+    from chromadb.config import Settings
 
-    class OwnSettings(chromadb.Settings):
+    class OwnSettings(Settings):
         """Ignores the environment, where a user's project may point Chroma at a server."""
 
         @classmethod

@@ -4,6 +4,7 @@ import hashlib
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ class Encoder:
         import numpy as np
 
         if not texts:
-            return self.embed([""])[:0]
+            return np.empty((0, self._width), np.float32)
         tokens = [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
         batches = list(_batches(tokens))
         if len(batches) == 1:
@@ -53,6 +54,10 @@ class Encoder:
             with ThreadPoolExecutor(_WORKERS) as pool:
                 pooled = list(pool.map(run_in_turn, batches))
         return np.concatenate(pooled)[np.argsort([index for batch in batches for index in batch])]
+
+    @cached_property
+    def _width(self) -> int:
+        return int(self.embed([""]).shape[1])
 
     def _run(self, batch: list[list[int]]) -> "NDArray[np.float32]":
         import numpy as np

@@ -43,7 +43,7 @@ class Relations:
 
     def neighbours(self, entity: int) -> list[tuple[int, int]]:
         with self._lock:
-            shared = Counter({other: facts for _, other, facts in self._graph.edges([entity], data="facts")})
+            shared = Counter({other: edge["facts"] for other, edge in self._graph.adj.get(entity, {}).items()})
         return shared.most_common(_NEIGHBOURS)
 
 

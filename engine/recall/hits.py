@@ -13,6 +13,8 @@ from engine.store.tables import FactRow
 from engine.values import Fact, FactFilter, Hit, Query
 
 SUCCESSION = "replaces"  # the share that lifts a decision above the one that it replaced
+HISTORY = "replaced"
+_PAST = -3.0
 _SKIPPED = 10  # facts too long for what is left of the budget, beyond the limit, before giving up
 _BYTES_PER_TOKEN = 3.5  # between English at about four and Japanese at about three
 
@@ -51,15 +53,26 @@ class _Reader:
         self._rows = rows
 
     def hits(self) -> Iterator[Hit]:
+        """A replaced decision gives its place to the current one, and follows further down as history."""
         shown: set[str] = set()
+        history: list[Hit] = []
+        for hit in self._ranked():
+            while history and history[0].score >= hit.score:
+                yield history.pop(0)
+            for each in [*self._successors(hit), hit] if hit.fact.id not in shown else []:
+                if each.fact.id in shown:
+                    continue
+                shown.add(each.fact.id)
+                if each.fact.superseded_by:
+                    history.append(replace(each, score=each.score + _PAST, shares=each.shares | {HISTORY: _PAST}))
+                else:
+                    yield each
+        yield from history
+
+    def _ranked(self) -> Iterator[Hit]:
         for start in range(0, len(self._rows), self._query.limit):
             for row, fact in facts_by_row(self._connection, self._rows[start : start + self._query.limit]).items():
-                if fact.id not in shown:
-                    hit = self._hit(row, fact)
-                    for each in [*self._successors(hit), hit]:
-                        if each.fact.id not in shown:
-                            shown.add(each.fact.id)
-                            yield each
+                yield self._hit(row, fact)
 
     def _successors(self, replaced: Hit) -> Iterator[Hit]:
         """The current decision first. Each answers the query as well as the one that it replaced."""

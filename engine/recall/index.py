@@ -28,6 +28,7 @@ from engine.store.tables import BankRow
 from engine.values import FactFilter, Query, Recalled
 
 _EMBEDDED_ON_DEMAND = 24  # by a reader, so that the conversation that just ended is found by its meaning
+_PATIENCE_SECONDS = 0.02
 
 
 class BankIndex:
@@ -84,6 +85,16 @@ class BankIndex:
             with replacing(mark) as draft:
                 draft.write_text(str(erased))
 
+    def refresh(self, encoder: Encoder | None) -> None:
+        """Takes in what was just stored, in memory only. During a long import it does the newest facts, or nothing."""
+        if self._refreshing.acquire(timeout=_PATIENCE_SECONDS if self._snapshot.catalog.revision >= 0 else -1):
+            try:
+                self._refresh(hurried=True)
+                if encoder and (~self._refresh_vectors(encoder.name).present).sum() <= _EMBEDDED_ON_DEMAND:
+                    self._embed_newest(encoder)
+            finally:
+                self._refreshing.release()
+
     def recall(self, query: Query, encoder: Encoder | None) -> Recalled:
         if not query.text.strip() or query.limit < 1:
             return Recalled([], [])
@@ -112,17 +123,17 @@ class BankIndex:
             self._refresh()
         vectors = self._snapshot.vectors
         if encoder and not (self._owner and vectors and vectors.model == encoder.name):
-            vectors = self._refresh_vectors(encoder.name)
-            if not self._owner and not vectors.present.all():
+            self._refresh_vectors(encoder.name)
+            if not self._owner:
                 self._embed_newest(encoder)
         return self._snapshot
 
-    def _refresh(self, reread: bool = False) -> Snapshot:
+    def _refresh(self, reread: bool = False, hurried: bool = False) -> Snapshot:
         with self._refreshing, self._database.reading() as connection:
             snapshot = self._snapshot
             if difference := snapshot.catalog.difference(connection, self._bank_id):
                 catalog = snapshot.catalog.updated(difference)
-                keywords = self._keywords.read(catalog)
+                keywords = self._keywords.read(catalog, hurried)
                 vectors = snapshot.vectors and snapshot.vectors.updated(connection, catalog)
                 self._snapshot = Snapshot(catalog, keywords, snapshot.graph.updated(catalog, difference), vectors)
             elif reread:
@@ -141,7 +152,7 @@ class BankIndex:
 
     def _embed_newest(self, encoder: Encoder) -> None:
         with self._refreshing:
-            if vectors := self._snapshot.vectors:
+            if (vectors := self._snapshot.vectors) and not vectors.present.all():
                 with self._database.reading() as connection:
                     newest = pending_facts(connection, self._bank_id, encoder.name, _EMBEDDED_ON_DEMAND)
                 lacking = set(vectors.catalog.rows[~vectors.present].tolist())

@@ -130,7 +130,7 @@ class KeywordIndex:
     def hashed(self, weights: dict[str, float]) -> dict[bytes, float]:
         return {self._hash(term): float(weight) for term, weight in weights.items()}
 
-    def read(self, catalog: Catalog) -> Keywords:
+    def read(self, catalog: Catalog, hurried: bool = False) -> Keywords:
         stored = self._stored
         if stored is None and not self._damaged:
             with suppress(DamagedIndexError):
@@ -139,7 +139,8 @@ class KeywordIndex:
         missing = _newest(catalog, Keywords(catalog, stored).missing)[:_UNWRITTEN_READ]
         wanted = list(zip(catalog.rows[missing].tolist(), catalog.revisions[missing].tolist(), strict=True))
         known = {each: document for each in wanted if (document := self._unwritten.get(each))}
-        analysed = self._documents([row for row, revision in wanted if (row, revision) not in known])
+        unknown = [row for row, revision in wanted if (row, revision) not in known]
+        analysed = self._documents(unknown[:_UNWRITTEN] if hurried else unknown)
         self._unwritten = known = known | {(each.row, each.revision): each for each in analysed}
         return Keywords(catalog, [*stored, _UnwrittenSegment(list(known.values()))])
 

@@ -13,7 +13,6 @@ from engine.errors import ModelUnavailableError
 from engine.progress import Progress
 from engine.recall.model_conversion import CONFIG, POOLING, TOKENISERS, WEIGHTS, convert_model
 
-
 Loaded = TypeVar("Loaded")
 
 

@@ -22,7 +22,14 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _COUNTS = {
     **{word: count for count, word in enumerate("one two three four five six seven eight nine ten".split(), 1)},  # noqa: SIM905
     **{word: count for count, word in enumerate("一二三四五六七八九十", 1)},
-    **{"a": 1, "an": 1, "couple": 2, "few": 3, "several": 4, "数": 3, "半": 0.5, "ひと": 1},
+    "a": 1,
+    "an": 1,
+    "couple": 2,
+    "few": 3,
+    "several": 4,
+    "数": 3,
+    "半": 0.5,
+    "ひと": 1,
 }
 _UNITS = {"day": 1, "week": 7, "month": 30, "year": 365, "日": 1, "週": 7, "月": 30, "年": 365}
 # (unit, how many back)

@@ -6,11 +6,8 @@ fact than to the routine prompts that need no memory: thanks, chores and general
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.recall.encoder import Encoder
 from engine.values import Hit
 
 if TYPE_CHECKING:
@@ -32,20 +29,11 @@ _CROWD = -0.3  # for each e-fold in the bank's size past `_SMALL_BANK`: among mo
 _SMALL_BANK = 100
 _SURE = 3.0
 _BEHIND = -0.3  # for each point of score behind the best fact
-_NEAREST_ROUTINES = 3
 
 
 def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
     """Those that an agent should be told of unasked, in the same order. Often there are none."""
     return [hit for hit in hits if hit.relevance >= WORTH_INJECTING]
-
-
-def routine_level(encoder: Encoder, queries: "Floats") -> tuple["Floats", float]:
-    """Each query's cosine with the routine prompts nearest to it, and how widely this model's cosines spread."""
-    import numpy as np
-
-    routines, spread = _routines(encoder)
-    return np.sort(np.einsum("qd,rd->qr", queries, routines))[:, -_NEAREST_ROUTINES:].mean(axis=1), spread
 
 
 def evidence(margins: "Floats", words: "Floats", timeliness: "Floats", notes: "Floats") -> "Floats":
@@ -66,12 +54,3 @@ def relevance(odds: "Floats", scores: "Floats", query_words: float, bank_size: i
     # However clear the query, a fact far behind the best is not its answer.
     trailing = min(related, _SURE) + _BEHIND * (scores[:1] - scores)
     return np.asarray(0.5 + 0.5 * np.tanh(trailing / 2), np.float32)
-
-
-@lru_cache(maxsize=1)
-def _routines(encoder: Encoder) -> tuple["Floats", float]:
-    import numpy as np
-
-    prompts = Path(__file__).with_name("routine_prompts.txt").read_text(encoding="utf-8").splitlines()
-    vectors = encoder.embed(prompts)
-    return vectors, float(np.einsum("ad,bd->ab", vectors, vectors)[np.triu_indices(len(prompts), 1)].std())

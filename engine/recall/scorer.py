@@ -11,22 +11,25 @@ from engine.recall.arrays import Floats, Ints, Mask, best
 from engine.recall.catalog import Catalog
 from engine.recall.graph import Named
 from engine.recall.keyword import Matches
+from engine.recall.order import newer_first
 from engine.recall.question import Question
 from engine.recall.relevance import evidence, relevance
 from engine.recall.semantic import Meaning
 from engine.values import Strategy
 
-MEANING = 0.8  # for each standard deviation above chance
+MEANING = 1.5  # for each standard deviation above chance
 NEARBY_MEANING = 0.4
 UNEMBEDDED = 2.0
-WORDS = 2.2  # for each word that no other fact holds
-CONVERSATION_WORDS = 1.0
+WORDS = 1.8  # for each word that no other fact holds
+NEARBY_WORDS = 1.7
+CONVERSATION_WORDS = 0.8
 SUBJECT = 1.4
 MENTION = 0.5
 TIME = 3.5
 SETTLED = 2.0  # a decision, rule or lesson
 SUBSTANCE = 1.0  # for each e-fold in a note's length
 QUESTION = -0.8
+OUTDATED = -3.0  # a note from beside a decision that has been replaced
 # How much a word counts when it was said this many turns from the fact. An answer seldom repeats the question.
 NEARBY = {-2: 0.7, -1: 1.0, 1: 0.6, 2: 0.4}
 _STEPS = np.array(list(NEARBY))[:, None]
@@ -70,7 +73,7 @@ def weigh_leads(
     if timeliness is not None:
         shares["temporal"] = TIME * timeliness
     total = sum(shares.values(), np.zeros(len(catalog), np.float32))
-    total = total + np.float32(SETTLED) * ((total > 0) & ~catalog.notes)
+    total[(total > 0) & ~catalog.notes] += SETTLED
     proposed = best(total if allowed is None else total * allowed, count)
     if matches:
         turns = catalog.dialogue.turn_of[best(shares["keyword"], count // 4)]
@@ -96,8 +99,12 @@ def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | 
         nearby = nearby + _meaning_nearby(catalog, places, found["semantic"])
         if "keyword" in found:  # a fact that was stored a moment ago must not lose for having no vector yet
             found["keyword"] = found["keyword"] * np.where(lacking, UNEMBEDDED, 1).astype(np.float32)
-    shares = {**found, "nearby": nearby, "conversation": conversation, "kind": _priors(catalog, places)}
+    shares: dict[str, Floats] = {strategy: each for strategy, each in found.items()}
+    shares |= {"nearby": nearby, "conversation": conversation, "kind": _priors(catalog, places)}
     scores = np.sum(list(shares.values()), axis=0)
+    if meaning and not question.periods:
+        shares["newer"] = newer_first(catalog, places, scores, nearness.centred)
+        scores = scores + shares["newer"]
     order = np.lexsort((-catalog.said_at[places], -scores))
     odds = evidence(margins, words / WORDS, found.get("temporal", nothing) / TIME, nothing + catalog.notes[places])
     return Ranking(
@@ -119,7 +126,7 @@ def _meaning_nearby(catalog: Catalog, places: Ints, own: Floats) -> Floats:
 
 def _priors(catalog: Catalog, places: Ints) -> Floats:
     length = np.log(np.minimum(catalog.characters[places] + 10, _FULL_NOTE) / _FULL_NOTE)
-    as_note = SUBSTANCE * length + QUESTION * catalog.asks[places]
+    as_note = SUBSTANCE * length + QUESTION * catalog.asks[places] + OUTDATED * catalog.beside_replaced[places]
     return np.where(catalog.notes[places], as_note, SETTLED).astype(np.float32)
 
 
@@ -130,7 +137,7 @@ def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> tuple[Flo
     around = matches.strongest(dialogue.turn_of, dialogue.beside(dialogue.turn_of[places], _STEPS))
     nearby = (around * np.array(list(NEARBY.values()), np.float32)[:, None, None]).max(axis=0)
     conversation = matches.strongest(dialogue.conversation_of, dialogue.conversation_of[places])
-    return WORDS * np.maximum(nearby - own, 0).sum(axis=1), CONVERSATION_WORDS * conversation.sum(axis=1)
+    return NEARBY_WORDS * np.maximum(nearby - own, 0).sum(axis=1), CONVERSATION_WORDS * conversation.sum(axis=1)
 
 
 def _ranks(scores: Floats, found: Mask) -> Ints:

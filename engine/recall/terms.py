@@ -13,6 +13,7 @@ _PART = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
 _KATAKANA = re.compile("[ァ-ヺー]{2,}")
+_SCRIPT_RUN = re.compile("[ァ-ヺー]{2,20}|[^ぁ-ヺー]{1,4}")
 _KANA = re.compile("[ぁ-ヺー]")
 _PARTICLES = frozenset("はがをにのでともへやか")
 _LONGEST_WORD = 64
@@ -28,18 +29,14 @@ _FUNCTION_WORDS = frozenset(
     your yours""".split()  # noqa: SIM905
 )
 # A stemmer only cuts endings off. Questions ask "did we choose?" of what was told as "we chose".
-_IRREGULAR = {
-    form: forms[0]
-    for group in """begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+_FORMS = """begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
     child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen,
     feel felt, find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
     go went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, index indices, keep kept,
     know knew known, lose lost, make made, mean meant, meet met, pay paid, person people, rewrite rewrote rewritten,
     run ran, say said, see saw seen, sell sold, send sent, sleep slept, speak spoke spoken, spend spent, take took taken,
-    teach taught, tell told, think thought, throw threw thrown, win won, write wrote written""".split(",")
-    if (forms := group.split())
-    for form in forms[1:]
-}
+    teach taught, tell told, think thought, throw threw thrown, win won, write wrote written"""
+_IRREGULAR = {form: group.split()[0] for group in _FORMS.split(",") for form in group.split()[1:]}
 
 
 def terms(text: str) -> list[str]:
@@ -63,6 +60,15 @@ def weighted_terms(query: str) -> dict[str, float]:
             found |= {term: _IDEOGRAPH_ALONE for term in found if len(term) == 1}
         weights |= {term: max(weight, weights.get(term, 0)) for term, weight in found.items()}
     return weights
+
+
+def content_words(text: str) -> list[str]:
+    """Each whole word once, unstemmed. Japanese has no spaces, but a change of script mostly marks a word."""
+    found: list[str] = []
+    for unspaced, word in _RUN.findall(unicodedata.normalize("NFKC", text)):
+        found += _SCRIPT_RUN.findall(unspaced)
+        found += [part.casefold() for part in _PART.findall(word[:_LONGEST_WORD]) if part[1:].isalpha()]
+    return [word for word in dict.fromkeys(found) if word not in _FUNCTION_WORDS]
 
 
 def _unspaced_terms(run: str) -> list[str]:

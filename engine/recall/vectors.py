@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _BLOBS = text("""
     SELECT fact_row, data FROM json_each(:rows) JOIN vector ON fact_row = value WHERE model = coalesce(:model, model)
 """)
-_WORDS = select(FactRow.row, FactRow.text, FactRow.reason, FactRow.context)
+_WORDS = select(FactRow.row, FactRow.text, FactRow.reason).add_columns(col(FactRow.kind), col(FactRow.context))
 
 
 def pending_count(connection: Connection, bank_id: int, model: str) -> int:
@@ -48,17 +48,17 @@ def pending_facts(connection: Connection, bank_id: int, model: str, limit: int) 
 
 
 def embed_facts(encoder: Encoder, facts: Sequence[Any]) -> dict[int, bytes]:
-    """Each blob is a byte that counts its vectors, then the text's and any context's, a signed byte to a dimension."""
-    import numpy as np
+    """Each blob is a byte that counts its vectors, then those, a signed byte to a dimension.
 
-    parts = {fact.row: [f"{fact.text} {fact.reason or ''}".strip(), *filter(None, [fact.context])] for fact in facts}
-    texts = list(dict.fromkeys(part for each in parts.values() for part in each))
-    vectors = encoder.embed(texts)
-    codes = dict(zip(texts, np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True)), strict=True))
-    return {
-        row: bytes([len(each)]) + np.array([codes[part] for part in each], dtype=np.int8).tobytes()
-        for row, each in parts.items()
-    }
+    Every fact has its text's. A decision, rule or lesson also has its topic's, which takes in its context.
+    """
+    from engine.recall.topics import embed_topics
+
+    said = {fact.row: f"{fact.text} {fact.reason or ''}".strip() for fact in facts}
+    texts = dict(zip(said, _codes(encoder.embed(list(said.values()))), strict=True))
+    passages = {fact.row: f"{said[fact.row]} {fact.context}".strip() for fact in facts if fact.kind != "note"}
+    topics = dict(zip(passages, _codes(embed_topics(encoder, list(passages.values()))), strict=True))
+    return {row: b"\2" + code + topics[row] if row in topics else b"\1" + code for row, code in texts.items()}
 
 
 def read_blobs(connection: Connection, rows: Sequence[int], model: str | None) -> dict[int, bytes]:
@@ -67,31 +67,33 @@ def read_blobs(connection: Connection, rows: Sequence[int], model: str | None) -
     }
 
 
-def unpack(blobs: Sequence[bytes]) -> tuple["NDArray[np.int8]", "NDArray[np.int64]", "NDArray[np.int64]"]:
-    """All their vectors, and where among these each blob's text and context are."""
+def unpack(blobs: Sequence[bytes], topics: bool = True) -> "NDArray[np.int8]":
+    """One vector of each blob. A note's text stands for its topic."""
     import numpy as np
 
-    counts = np.array([blob[0] for blob in blobs], dtype=np.int64)
-    ends = np.cumsum(counts)
-    codes = np.frombuffer(b"".join(blob[1:] for blob in blobs), dtype=np.int8)
-    return codes.reshape(int(counts.sum()), -1 if blobs else 0), ends - counts, ends - 1
+    width = (len(blobs[0]) - 1) // blobs[0][0] if blobs else 0
+    chosen = (blob[-width:] if topics else blob[1 : 1 + width] for blob in blobs)
+    return np.frombuffer(b"".join(chosen), dtype=np.int8).reshape(len(blobs), width)
 
 
 def read_vectors(
     connection: Connection, rows: Sequence[int], model: str | None = None
 ) -> tuple[list[int], "Floats", "Floats"]:
-    """The rows that have vectors, in the order given, with unit vectors of their texts and of their contexts.
+    """The rows that have vectors, in the order given, with unit vectors of their texts and of their topics.
 
     Name the model if the user may have just changed it: vectors of two models cannot be compared.
     """
-    import numpy as np
+    from engine.recall.arrays import unit
 
     blobs = read_blobs(connection, rows, model)
     found = [row for row in rows if row in blobs]
-    codes, texts, contexts = unpack([blobs[row] for row in found])
-    vectors = codes.astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return found, vectors[texts], vectors[contexts]
+    ordered = [blobs[row] for row in found]
+    return found, unit(unpack(ordered, topics=False).astype("f4")), unit(unpack(ordered).astype("f4"))
+
+
+def _codes(vectors: "Floats") -> list[bytes]:
+    scaled = vectors * 127 / abs(vectors).max(axis=1, keepdims=True)
+    return [code.tobytes() for code in scaled.round().astype("i1")]
 
 
 def _pending(bank_id: int, model: str) -> list[Any]:

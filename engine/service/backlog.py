@@ -10,6 +10,7 @@ from engine.settings import load_settings
 from engine.store.database import Database
 from engine.store.tables import BankRow, TurnRow
 
+QUICK_BACKLOG = 200  # about a second's work, which a recall may as well wait for
 _BEHIND = select(BankRow.id, BankRow.revision).where(col(BankRow.indexed_revision) < BankRow.revision)
 
 

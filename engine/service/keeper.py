@@ -51,6 +51,10 @@ class Keeper:
             finally:
                 kept.writing.release()
 
+    def refresh(self, bank_id: int) -> None:
+        """For a recall that cannot wait: it writes nothing and downloads nothing."""
+        self._kept(bank_id).index.refresh(self.model.ready())
+
     def is_open(self, bank_id: int) -> bool:
         return self._kept(bank_id).opened
 

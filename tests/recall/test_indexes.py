@@ -37,16 +37,17 @@ def found(shelf, query):
 
 def test_vectors_are_cached_newest_first_and_read_back(empty_shelf, encoder):
     shelf = empty_shelf
-    new = shelf.add("Use B", reason="it is cheaper", context="which plan for storage?", days_ago=1)
+    new = shelf.add("Use B", kind="decision", reason="it is cheaper", context="which plan for storage?", days_ago=1)
     old = shelf.add(HERON, days_ago=9)
     assert embed_pending(shelf.database, 1, encoder, 1) == 1
     with shelf.database.reading() as connection:
         assert [pending_count(connection, 1, model) for model in (encoder.name, "another")] == [1, 2]
-        rows, texts, contexts = read_vectors(connection, [old, new])
+        rows, texts, topics = read_vectors(connection, [old, new])
         assert read_vectors(connection, [old])[0] == []
-    expected = encoder.embed(["Use B it is cheaper", "which plan for storage?"])
+    said, around = encoder.embed(["Use B it is cheaper", "which plan for storage?"])
     assert rows == [new]
-    assert np.allclose([texts[0] @ expected[0], contexts[0] @ expected[1]], 1, atol=0.005)
+    assert texts[0] @ said == pytest.approx(1, abs=0.005)
+    assert topics[0] @ around > texts[0] @ around + 0.1
 
 
 def test_a_vector_of_words_that_changed_meanwhile_is_not_stored(empty_shelf, encoder):
@@ -89,7 +90,7 @@ def test_compacting_leaves_no_trace_of_an_erased_fact(shelf):
     shelf.catch_up()
     traces = [
         *shelf.index._keywords.hashed({"heron": 1}),
-        shelf.index._snapshot.vectors.at(shelf.index._snapshot.vectors.slots[-1:, 0]).tobytes()[:64],
+        shelf.index._snapshot.vectors.at(shelf.index._snapshot.vectors.slots[-1:]).tobytes()[:64],
     ]
 
     def left():
