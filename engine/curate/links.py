@@ -5,6 +5,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError
+from engine.llm.verdicts import with_verdicts
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among, find_fact
@@ -51,6 +52,7 @@ def infer_successors(database: Database, bank_id: int) -> None:
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         undisturbed = stamp == _decisions_stamp(connection, bank_id)
+        inferred = with_verdicts(connection, bank_id, inferred)
         links = connection.execute(select(LinkRow).where(LinkRow.bank_id == bank_id)).all()
         named = {*inferred, *inferred.values(), *(fact for link in links for fact in (link.older, link.newer))}
         involved = or_(among(FactRow.id, named), col(FactRow.superseded_by).is_not(None))

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, delete, exists, insert, update
 from sqlmodel import col, select
 
+from engine.inject.held import echo_of_memory
 from engine.retain.draft import REACH, Draft, Embed, StoredTurn
 from engine.retain.extract import VERSION, extract
 from engine.store.changes import Changes
@@ -17,9 +18,11 @@ from engine.store.turns import exchanges
 WITHOUT_MODEL = VERSION * 2
 WITH_MODEL = WITHOUT_MODEL + 1
 
+_Sentences = set[tuple[int, int]]  # (turn, index)
 _TOLD = exists().where(col(SpanRow.fact_row) == FactRow.row)
 _IN_BANK = col(FactRow.bank_id) == bindparam("bank")
-_TWINS = select(FactRow).where(_IN_BANK, FactRow.gist == bindparam("gist"), _TOLD, ~col(FactRow.edited))
+_AS_SAID = ~col(FactRow.edited) & ~col(FactRow.by_llm)
+_TWINS = select(FactRow).where(_IN_BANK, FactRow.gist == bindparam("gist"), _TOLD, _AS_SAID)
 _HOLDER = select(FactRow.row, _TOLD.label("told")).where(_IN_BANK, FactRow.id == bindparam("id"))
 _ADD_SPAN = insert(SpanRow).prefix_with("OR IGNORE")
 
@@ -58,10 +61,17 @@ def store_drafts(
     changes: Changes, window: Sequence[Any], drafts: Sequence[Draft], sayings: Collection[int], extraction: int
 ) -> None:
     """Stores the drafts whose main turn is among `sayings`, in place of what those turns gave before."""
-    unsettled, claimed = _release(changes, sayings)
+    unsettled, claimed, reworded = _release(changes, sayings)
+    conversations = {turn.conversation_id for turn in window if turn.id in sayings}
+    echoes = {conversation: echo_of_memory(changes.connection, conversation) for conversation in conversations}
     for draft in drafts:
         turn = window[draft.spans[0].turn]
         if turn.id not in sayings or (turn.id, draft.spans[0].sentence) in claimed:
+            continue
+        own = [span.sentence for span in draft.spans if span.turn == draft.spans[0].turn and not span.is_reason]
+        if gives_way(draft.kind, [(turn.id, sentence) in reworded for sentence in own]):
+            continue
+        if turn.role == "agent" and echoes[turn.conversation_id](draft.text, turn.said_at):
             continue
         if row := _merge_into_earlier(changes, draft):
             unsettled.add(row)
@@ -77,6 +87,11 @@ def store_drafts(
     changes.connection.execute(update(TurnRow).where(col(TurnRow.id).in_(sayings)).values(extraction=extraction))
 
 
+def gives_way(kind: str, reworded: Sequence[bool]) -> bool:
+    """Whether an offline fact yields, given which of its sentences an LLM's fact stands for. A note may say more."""
+    return any(reworded) and (kind != "note" or all(reworded))
+
+
 def settle_facts(changes: Changes, rows: Collection[int]) -> None:
     """After tellings were removed: a fact with none left goes, and any other is dated by its latest."""
     for row in rows:
@@ -88,14 +103,17 @@ def settle_facts(changes: Changes, rows: Collection[int]) -> None:
             changes.remove_facts([row])
 
 
-def _release(changes: Changes, sayings: Collection[int]) -> tuple[set[int], set[tuple[int, int]]]:
-    """Unties facts from these turns. Returns them, and the sentences that a pinned fact already stands for."""
+def _release(changes: Changes, sayings: Collection[int]) -> tuple[set[int], _Sentences, _Sentences]:
+    """Unties facts from these turns. Returns them, and the sentences that pinned facts and an LLM's stand for."""
     theirs = col(SpanRow.saying).in_(sayings)
-    spans = changes.connection.execute(select(SpanRow, FactRow.pinned).join(FactRow).where(theirs)).all()
-    released = {span.fact_row for span in spans if not span.pinned}
+    tied = select(SpanRow, FactRow.pinned, FactRow.by_llm).join(FactRow).where(theirs)
+    spans = changes.connection.execute(tied).all()
+    released = {span.fact_row for span in spans if not (span.pinned or span.by_llm)}
     if released:
         changes.connection.execute(delete(SpanRow).where(theirs, col(SpanRow.fact_row).in_(released)))
-    return released, {(span.turn_id, span.sentence) for span in spans if span.pinned and span.turn_id == span.saying}
+    own = [span for span in spans if span.turn_id == span.saying]
+    claimed = {(span.turn_id, span.sentence) for span in own if span.pinned}
+    return released, claimed, {(span.turn_id, span.sentence) for span in own if span.by_llm and not span.is_reason}
 
 
 def _merge_into_earlier(changes: Changes, draft: Draft) -> int | None:
