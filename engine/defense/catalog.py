@@ -32,7 +32,7 @@ class Form:
     rule: str
     pattern: str
     check: str
-    hint: str = ""  # a cheaper pattern that matches wherever this one does
+    hint: str = ""  # a cheaper pattern; this one runs only on a text that the hint matches
     certain: bool = True
 
 
@@ -84,5 +84,5 @@ def signature() -> str:
     """Changes with the rules, so that files are scanned again after an upgrade."""
     from zlib import crc32
 
-    sources = [*_FILES, *sorted(Path(__file__).with_name("detect").glob("*.py"))]
+    sources = [*_FILES, *sorted(Path(__file__).with_name("detect").glob("*.*"))]
     return f"{crc32(b''.join(path.read_bytes() for path in sources)):x}"

@@ -28,13 +28,13 @@ class Defense:
         self.rules = Rulebook(database, bank_id)
         self.default_rules = Rulebook(database, None)
 
-    def apply_rules(self, dry_run: bool = False) -> PolicyEffect:
+    def apply_rules(self, dry_run: bool = False, progress: Progress = quietly) -> PolicyEffect:
         """Applies the bank's rules to what it has already stored: tightened ones erase, loosened ones restore."""
         from engine.defense.enforcement import enforce
         from engine.defense.scanning import scan_memory
 
         transcripts = self._registry.transcripts(self._database.home.roots).get(self._bank_id, [])
-        effect = enforce(self._database, self._bank_id, transcripts, dry_run)
+        effect = enforce(self._database, self._bank_id, transcripts, dry_run, progress)
         if effect.changes_anything and not dry_run:
             scan_memory(self._database, self._bank_id)
             self._service.compact(self._bank_id)

@@ -9,6 +9,7 @@ from engine.defense.detect.match import Match
 from engine.defense.knowledge import Knowledge
 from engine.defense.stored import Erasure, erase_new_copies, survey
 from engine.defense.values import PolicyEffect
+from engine.progress import Progress
 from engine.retain.restore import restore_turns
 from engine.sources.turn import Transcript
 from engine.store.changes import Changes
@@ -16,7 +17,9 @@ from engine.store.database import Database
 from engine.store.tables import ConversationRow
 
 
-def enforce(database: Database, bank_id: int, transcripts: Sequence[Transcript], dry_run: bool) -> PolicyEffect:
+def enforce(
+    database: Database, bank_id: int, transcripts: Sequence[Transcript], dry_run: bool, progress: Progress
+) -> PolicyEffect:
     knowledge = Knowledge(database)
 
     def find(text: bytes) -> list[Match]:
@@ -25,9 +28,9 @@ def enforce(database: Database, bank_id: int, transcripts: Sequence[Transcript],
     def blocks(match: Match) -> bool:
         return knowledge.action(match, bank_id) == "block"
 
-    found = survey(database, bank_id, find)
+    found = survey(database, bank_id, find, progress=progress)
     if knowledge.has_news:  # bare copies may come before the text that gave a value away
-        found = survey(database, bank_id, find)
+        found = survey(database, bank_id, find, progress=progress)
     with database.reading() as connection:
         conversations = connection.execute(select(ConversationRow).where(ConversationRow.bank_id == bank_id)).all()
     sessions = {transcript.session for transcript in transcripts}

@@ -13,7 +13,8 @@ _LARGEST_FILE = 16 << 20
 
 
 def find_exposure(folders: Sequence[Path], value: bytes, progress: Progress) -> Exposure:
-    files, commits, unchecked = [], [], []
+    files, unchecked = [], []
+    commits: list[str] = []
     for folder in filter(Path.is_dir, folders):
         try:
             for done, path in enumerate(paths := _files(folder)):

@@ -55,7 +55,7 @@ class Hasher:
                 yield Fingerprint(self.digest(part[:head]), secret_id, self.anchor(part), head, len(part) - head)
 
     def candidates(self, lowered: bytes, width: int, table: Any, exact: Any = None) -> Iterator[tuple[int, int]]:
-        """(position, anchor) wherever the next `width` bytes have an anchor that is in the table, and are in `exact`."""
+        """(position, anchor) wherever the next `width` bytes have an anchor in the table, and are in `exact`."""
         import numpy as np
 
         padded = lowered + bytes(WINDOW)

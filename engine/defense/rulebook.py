@@ -1,5 +1,6 @@
 """Shows and changes one policy: a bank's, or the default for new banks."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,10 @@ from engine.store.database import Database
 _Change = tuple[Callable[[Policy], Policy], dict[str, object]]
 
 
+def _outline(example: str) -> str:
+    return re.sub(r"\{\w+(?::\d+)?\}", "••••••", re.sub("[«»]", "", example))
+
+
 class Rulebook:
     """A change holds for new text at once. One that is refused leaves the policy as it was."""
 
@@ -23,7 +28,10 @@ class Rulebook:
 
     def groups(self) -> list[GroupSetting]:
         policy = self._policy()
-        settings = [RuleSetting(rule.name, rule.title, policy.action(rule.name)) for rule in rules().values()]
+        settings = [
+            RuleSetting(name, rule.title, policy.action(name), examples=tuple(map(_outline, rule.examples)))
+            for name, rule in rules().items()
+        ]
         settings += [RuleSetting(name, name, policy.action(name), pattern) for name, pattern in policy.patterns.items()]
         groups = []
         for name, title in GROUPS.items():

@@ -1,4 +1,4 @@
-"""Decides which of the agents' files need scanning. When none does, it has only listed folders and loaded no detector."""
+"""Decides which of the agents' files need scanning. When none does, no detector is loaded."""
 
 import os
 from collections.abc import Mapping, Sequence

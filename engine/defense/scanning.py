@@ -84,7 +84,7 @@ class FileScan:
         mark = self._marks.get(file.path)
         if mark is None or not self._thorough:
             return mark is not None
-        return mark.rules == _rules(self._knowledge, file.bank_id) and not mark.problem
+        return bool(mark.rules == _rules(self._knowledge, file.bank_id) and not mark.problem)
 
     def _read(self, file: AgentFile, status: os.stat_result) -> _Result:
         knowledge = self._knowledge
@@ -133,7 +133,7 @@ class FileScan:
             names = (str(document.record.get(key)) for key in ("sessionId", "session_id", "project"))
             bank_id = next((self._owners[name] for name in names if name in self._owners), None)
         place = {"path": file.path, "position": document.position, "bank_id": bank_id, "kind": document.kind(file)}
-        place["at"] = document.time() or status.st_mtime  # type: ignore[assignment]
+        place["at"] = document.time() or status.st_mtime
         return [place | {"secret_id": secret_id} for secret_id in {match.secret_id for match in matches}]
 
     @cached_property

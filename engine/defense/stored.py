@@ -10,6 +10,8 @@ from sqlmodel import col, select
 from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes
 from engine.defense.knowledge import Knowledge
 from engine.defense.redaction import redacted
+from engine.progress import Progress, quietly
+from engine.remote.sent import note_sent_values
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among
@@ -47,22 +49,25 @@ def bank_ids(database: Database) -> list[int]:
         return list(connection.scalars(select(BankRow.id)).all())
 
 
-def survey(database: Database, bank_id: int, find: Finder, by_page: bool = False) -> Survey:
+def survey(
+    database: Database, bank_id: int, find: Finder, by_page: bool = False, progress: Progress = quietly
+) -> Survey:
     """`by_page` is quicker, for a finder that ignores what surrounds a value."""
     found = Survey()
     for hits, key, text_of in ((found.turns, TurnRow.id, turn_text), (found.facts, FactRow.row, fact_text)):
-        for page in _pages(database, bank_id, key):
+        for page in _pages(database, bank_id, key, progress):
             texts = [text_of(row) for row in page]
             if not by_page or find(SEPARATOR.join(texts)):
                 hits += [Hit(row, matches) for row, text in zip(page, texts, strict=True) if (matches := find(text))]
     return found
 
 
-def _pages(database: Database, bank_id: int, key: Any) -> Iterator[Sequence[Any]]:
+def _pages(database: Database, bank_id: int, key: Any, progress: Progress) -> Iterator[Sequence[Any]]:
     table = key.class_
     with database.reading() as connection:
         keys = sorted(connection.scalars(select(key).where(table.bank_id == bank_id)).all())
     for start in range(0, len(keys), _PAGE):
+        progress("Reading what is stored", start, len(keys))
         with database.reading() as connection:
             page = connection.execute(select(table).where(among(key, keys[start : start + _PAGE]))).all()
         yield page
@@ -95,11 +100,14 @@ class Erasure:
 
     def _rewrite_turn(self, turn: Any) -> str:
         """Returns the words that it lost."""
+        from engine.llm.retraction import erase_from_turn
+
         pieces = [as_bytes(sentence) for sentence in turn.sentences]
         text = b"".join(pieces)
         matches = self._find(text)
+        note_sent_values(self._connection, turn.id, {match.secret_id for match in matches})
         blocked = any(map(self._blocks, matches))
-        self._changes.rewrite_turn(turn.id, [] if blocked else redacted(pieces, matches))
+        erase_from_turn(self._changes, turn.id, [] if blocked else redacted(pieces, matches))
         paths = [self._clean(path) for path in turn.paths]
         self._connection.execute(update(TurnRow).where(col(TurnRow.id) == turn.id).values(paths=paths))
         if matches:
@@ -122,7 +130,9 @@ class Erasure:
         self._connection.execute(update(TurnRow).where(among(TurnRow.id, near)).values(extraction=0))
 
     def _rewrite_fact(self, fact: Any) -> None:
-        if any(map(self._blocks, self._find(as_bytes(f"{fact.text}\n{fact.reason or ''}")))):
+        matches = self._find(as_bytes(f"{fact.text}\n{fact.reason or ''}"))
+        note_sent_values(self._connection, fact.turn_id, {match.secret_id for match in matches})
+        if any(map(self._blocks, matches)):
             self._changes.remove_facts([fact.row])
             return
         text, reason = self._clean(fact.text), fact.reason and self._clean(fact.reason)

@@ -12,6 +12,7 @@ class RuleSetting:
     title: str
     action: Action
     pattern: str | None = field(default=None, repr=False)  # only for the user's own
+    examples: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +92,7 @@ class Exposure:
     files: tuple[str, ...]
     commits: tuple[str, ...]  # that added or removed it
     unchecked: tuple[Trouble, ...]
+    searched: bool = True  # a bank on a server has no repository
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,8 @@ class PurgePlan:
     running: tuple[str, ...]  # conversations that still hold a value in memory
     shreds: bool  # the typed value is so short or common that other text would go with it
     work: Any = field(repr=False, compare=False)  # holds the values: drop the plan once it is run or cancelled
+    server: str | None = None  # when the bank is on one
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,3 +128,5 @@ class PurgeReport:
     failures: tuple[Trouble, ...]
     left_alone: tuple[Trouble, ...]  # the user's own files and the clients' settings, where they hold a value
     running: tuple[str, ...]
+    server: str | None = None
+    sent_to: tuple[str, ...] = ()  # the servers that a value had been pushed to

@@ -7,30 +7,28 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from engine.errors import InvalidInputError
-from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
+from hindsight_tui.cli.options import bank_option, json_option, open_bank, yes_option
 from hindsight_tui.cli.output import confirm, print_json, say, warn
-from hindsight_tui.display import counted
+from hindsight_tui.leak_wording import effect_text
 
 if TYPE_CHECKING:
-    from engine.defense.desk import Defense
-    from engine.defense.rulebook import Rulebook
-    from engine.defense.values import PolicyEffect
+    from engine.defense.values import GroupSetting
+    from engine.remote.desks import Desk
 
 _MAX_INPUT_BYTES = 1024 * 1024
 
 
-def open_defense(all_repos: bool = False) -> "Defense":
-    from engine.defense.desk import Defense
+def open_defense(all_repos: bool = False) -> "Desk":
+    from engine.remote.desks import defense_of
 
-    memory = open_memory()
-    return Defense(memory.database, open_local_bank().id, memory.service, all_repos)
+    return defense_of(open_bank(), all_repos)
 
 
 def read_value(question: str) -> str:
     """Never from an argument, which the shell's history and the process list would show."""
     if sys.stdin.isatty():
         return str(click.prompt(question, hide_input=True, err=True))
-    return _read(click.get_binary_stream("stdin"))
+    return _read(sys.stdin.buffer)
 
 
 def _read(file: BinaryIO) -> str:
@@ -106,17 +104,17 @@ def defense(
     elif export:
         say(rules.export_hindsight())
     elif test:
-        preview = rules.preview(_read(click.get_binary_stream("stdin")))
+        preview = rules.preview(_read(sys.stdin.buffer))
         print_json(asdict(preview)) if as_json else say("(blocked)" if preview.blocked else preview.text.rstrip("\n"))
     elif changing and not as_json:
         later = ' "hindsight-tui defense --apply" applies it to what is already stored.'
         say("Saved for new banks." if default else f"Saved for new text.{later}")
     else:
-        _list(desk, rules, as_json)
+        _list(desk, rules.groups(), as_json)
 
 
-def _list(desk: "Defense", rules: "Rulebook", as_json: bool) -> None:
-    groups, harmless = rules.groups(), desk.harmless()
+def _list(desk: "Desk", groups: list["GroupSetting"], as_json: bool) -> None:
+    harmless = desk.harmless()
     if as_json:
         print_json({"groups": list(map(asdict, groups)), "harmless": list(map(asdict, harmless))})
         return
@@ -128,25 +126,14 @@ def _list(desk: "Defense", rules: "Rulebook", as_json: bool) -> None:
         say(f"harmless  {value.id}  {value.preview}")
 
 
-def _apply(desk: "Defense", dry_run: bool, as_json: bool, yes: bool) -> None:
+def _apply(desk: "Desk", dry_run: bool, as_json: bool, yes: bool) -> None:
     effect = desk.apply_rules(dry_run=True)
     if effect.changes_anything and not dry_run:
         if not yes:
-            warn(_effect_text(effect, "To change"))
+            warn(effect_text(effect, "To change"))
         confirm("Apply the rules to what is stored?", yes)
         effect = desk.apply_rules()
     if as_json:
         print_json({**asdict(effect), "applied": not dry_run})
     else:
-        say(_effect_text(effect, "Would change" if dry_run else "Changed"))
-
-
-def _effect_text(effect: "PolicyEffect", opening: str) -> str:
-    if not effect.changes_anything:
-        return "What is stored already agrees with the rules."
-    turns = {"redacted": effect.redacted_turns, "dropped": effect.blocked_turns, "restored": effect.restored_turns}
-    lines = [f"{opening}: " + ", ".join(f"{counted(count, 'turn')} {fate}" for fate, count in turns.items() if count)]
-    lines += [f"    {rule}: {count:,}" for rule, count in effect.rules.items()]
-    if effect.irreversible:
-        lines.append(f"{counted(effect.irreversible, 'turn')} of these cannot be restored: no transcript holds them.")
-    return "\n".join(lines)
+        say(effect_text(effect, "Would change" if dry_run else "Changed"))

@@ -9,13 +9,22 @@ import click
 
 from engine.errors import HindsightError, InvalidInputError
 from hindsight_tui.cli.defense import open_defense, read_value
-from hindsight_tui.cli.options import all_repos_option, bank_option, json_option, yes_option
+from hindsight_tui.cli.options import all_repos_option, bank_option, chosen_server, json_option, yes_option
 from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
 from hindsight_tui.display import counted, iso_time, local_time, one_line
+from hindsight_tui.leak_wording import (
+    NOTHING_TO_PURGE,
+    SHREDS,
+    exposure_lines,
+    finding_state,
+    plan_warnings,
+    planned_lines,
+    report_lines,
+)
 
 if TYPE_CHECKING:
-    from engine.defense.desk import Defense
-    from engine.defense.values import Finding, PurgePlan, PurgeReport
+    from engine.defense.values import Finding, PurgePlan
+    from engine.remote.desks import Desk
 
 EXIT_FOUND = 1
 _FILES_LISTED = 5
@@ -54,7 +63,9 @@ def scan(show: str | None, rotated: tuple[str, ...], harmless: tuple[str, ...], 
     elif findings:
         for finding in findings:
             _say_finding(finding)
-        say(f'{counted(len(findings), "secret")}. Rotate each, then run "hindsight-tui purge --all --transcripts".')
+        command = f'"hindsight-tui purge --all --transcripts{" --all-repos" * all_repos}"'
+        command = 'the same command with "purge --all" for "scan"' if chosen_server() else command
+        say(f"{counted(len(findings), 'secret')}. Rotate each, then run {command}.")
     elif not unscanned:
         say("No secrets found.")
     for trouble in unscanned:
@@ -72,8 +83,7 @@ def _finding_json(finding: "Finding") -> dict[str, Any]:
 
 
 def _say_finding(finding: "Finding", places: bool = True) -> None:
-    state = ["certain" if finding.certain else "likely", f"last seen {local_time(finding.last_seen)}"]
-    state += ["rotated"] * bool(finding.rotated_at) + ["purged before"] * bool(finding.purged_at)
+    state = [*finding_state(finding), f"last seen {local_time(finding.last_seen)}"]
     say(f"{finding.id}  {finding.title}  {finding.preview}  ({', '.join(state)})")
     files = Counter((place.kind, place.path) for place in finding.places if places)
     for (kind, path), count in files.most_common(_FILES_LISTED):
@@ -82,7 +92,7 @@ def _say_finding(finding: "Finding", places: bool = True) -> None:
         say(f'    and {len(files) - _FILES_LISTED} more: "hindsight-tui scan --show {finding.id}"')
 
 
-def _show(defense: "Defense", finding: "Finding", as_json: bool) -> None:
+def _show(defense: "Desk", finding: "Finding", as_json: bool) -> None:
     contexts = [defense.context(finding.id, place) for place in finding.places]
     with progress_bar() as progress:
         exposure = defense.exposure(finding.id, progress)
@@ -95,10 +105,7 @@ def _show(defense: "Defense", finding: "Finding", as_json: bool) -> None:
     say(f"To revoke it: {finding.revoke}")
     for place, text in zip(finding.places, contexts, strict=True):
         say(f"\n{local_time(place.at)}  {place.kind}: {place.path}\n    {one_line(text or '(no longer there)')}")
-    say(f"\nIn the working tree: {', '.join(exposure.files) or 'not found'}")
-    say(f"In git history: {', '.join(commit[:12] for commit in exposure.commits) or 'not found'}")
-    for trouble in exposure.unchecked:
-        warn(f"not checked: {trouble.path}: {trouble.reason}")
+    say("\n" + "\n".join(exposure_lines(exposure)))
 
 
 @click.command()
@@ -142,7 +149,9 @@ def purge(
         _confirm_shredding(plan)
     with progress_bar() as progress:
         report = defense.purge(plan, transcripts, shred=True, progress=progress)
-    print_json(asdict(report)) if as_json else _say_report(report, transcripts)
+    print_json(asdict(report)) if as_json else say("\n".join(report_lines(report)))
+    if report.copies_left and not transcripts:
+        warn("Purge again with --transcripts to erase the copies that remain.")
     for trouble in report.failures:
         warn(f"not cleaned: {trouble.path}: {trouble.reason}")
     if report.failures:
@@ -150,19 +159,12 @@ def purge(
 
 
 def _plan_text(plan: "PurgePlan", transcripts: bool) -> str:
-    lines = []
-    for value in plan.values:
-        counts = f"{value.in_memory:,} in memory, {value.in_files:,} in the agents' files"
-        reach = "" if value.followed else ", only where its rule matched"
-        lines.append(f"{value.id}  {value.title}  {value.preview}  {counts}{reach}")
+    lines = planned_lines(plan)
     if plan.files:
-        fate = "will be overwritten in place" if transcripts else "will be left as is; --transcripts includes them"
+        fate = "will be overwritten in place" if transcripts else "will be left alone; --transcripts includes them"
         lines.append(f"{counted(len(plan.files), 'file')} of the agents {fate}.")
-    if transcripts:
-        lines += [f"warning: a rewind would restore this backup without the value: {path}" for path in plan.backups]
-    if plan.shreds:
-        lines.append("warning: the value is so short or common that other text will be erased with it")
-    return "\n".join(lines) or "Nothing to purge."
+    lines += [f"warning: {warning}" for warning in plan_warnings(plan, transcripts)]
+    return "\n".join(lines) or NOTHING_TO_PURGE
 
 
 def _confirm_shredding(plan: "PurgePlan") -> None:
@@ -172,26 +174,4 @@ def _confirm_shredding(plan: "PurgePlan") -> None:
         raise InvalidInputError(
             "so short or common a value needs a second confirmation at a terminal; --yes is not one"
         )
-    confirm("It will also be erased inside other words, now and in future. Purge it all the same?", yes=False)
-
-
-def _say_report(report: "PurgeReport", transcripts: bool) -> None:
-    if not report.values:
-        say("Nothing to purge.")
-        return
-    say("Rotate it: the model's provider has seen whatever was in a conversation.")
-    for value in report.values:
-        say(f"    {value.title} {value.preview}: {value.revoke}")
-    stored = sum(value.in_memory for value in report.values)
-    say(f"Erased from {stored:,} stored turns and facts, and from {counted(len(report.files_changed), 'file')}.")
-    if report.searched_files:
-        searched = f"{counted(report.searched_files, 'file')}, {report.searched_bytes / 1e6:,.1f} MB"
-        say(f"Searched the bytes of {searched}{'' if report.failures else ', and found no copy where it was purged'}.")
-    if report.copies_left and not transcripts:
-        copies = "1 copy remains" if report.copies_left == 1 else f"{report.copies_left:,} copies remain"
-        say(f"{copies} in the agents' transcripts and side files; --transcripts erases them.")
-    for trouble in report.left_alone:
-        say(f"Still in {trouble.path}: {trouble.reason}.")
-    for conversation in report.running:
-        say(f"Conversation {conversation} may still hold it and write it back. End it, then purge again.")
-    say("Not reached: backups, snapshots, your repository and the model's provider.")
+    confirm(f"{SHREDS} Purge it all the same?", yes=False)

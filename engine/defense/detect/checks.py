@@ -1,4 +1,4 @@
-"""The second look that a rule takes at what its pattern found. Each gives the secret's span, or None."""
+"""The second look that a rule takes at what its pattern found. Each gives the secrets' spans, if any."""
 
 import re
 import unicodedata
@@ -9,18 +9,21 @@ from typing import Any
 from engine.defense.detect.literals import Literal, is_generated, is_made_up, is_stand_in, keeps, literal_at, whole
 from engine.defense.detect.match import Span
 from engine.defense.detect.names import Promise, promise_of
-from engine.defense.detect.private_keys import key_block
+from engine.defense.detect.private_keys import key_block, key_ending
 from engine.defense.detect.prose import told_after, told_before
 from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
+from engine.defense.detect.surroundings import column, following, nearby, unknown_variable
 
-Check = Callable[[bytes, Any], Span | None]
+Check = Callable[[bytes, Any], Span | list[Span] | None]
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _BLOB = re.compile(rb"[A-Za-z0-9+/]{24}")
 _LINE_START = re.compile(rb"(?:^|\n|\xe2\x86\x92|[^\x00-\x7f])[ \t\d+-]*(?:export )?$")
 _LINE_END = re.compile(rb"[ \t]*(?:\r?\n|$|#|[^\x00-\x7f])")
 _IDENTIFIER = re.compile(rb"[A-Za-z_][\w.]*")
-_ID_OR_DIGEST = re.compile(rb"[0-9a-fA-F-]+|[a-z]{2,8}_[A-Za-z0-9]+|.*[/:.].*[/:.].*")
+_ID_OR_DIGEST = re.compile(rb"[0-9a-fA-F-]+|[a-z]{2,8}_[A-Za-z0-9]+|.*[/:.].*[/:.].*|(?:\w+-){2,}[0-9a-f]{8,}")
+_ROUND = re.compile(rb"(?i)\b(?:first|second|third|final|last|next|one|single|each|render|\d\w\w) $")
+_NEXT_SETTING = re.compile(rb"[\w/]\?$|=[^\s(){}]*[;&]$")  # of a query or a connection string
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token) +")
 _DEFAULT_PASSWORD = re.compile(
     rb"(?i)(?:(?:my|the|db|user|proxy|a)[-_]?)?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|p)\d?"
@@ -29,7 +32,8 @@ _DEFAULT_PASSWORD = re.compile(
 _LOCAL = re.compile(rb"@(?:localhost|127\.0\.0\.1|host(?:name)?\b|[\w.]*example\.)")
 _CARD_WORDS = re.compile("(?i)card|visa|master|amex|jcb|\\bcc|\\bpan\\b|pay|カード|クレカ|決済".encode())
 _CARD_START = re.compile(r"4\d{15}|4\d{18}|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}")
-_NUMBER_GOES_ON = re.compile(rb"[\w]|[-.]\d| \d{4}\b"), re.compile(rb"(?:(?<!\\)[A-Za-z_]|\d[-.]?|\b\d{4} )$")
+_NUMBER_GOES_ON = re.compile(rb"\w|[-.]\d|;? [\dA-F]{4,5}\b")
+_NUMBER_BEGAN = re.compile(rb"(?:(?<!\\)[A-Za-z_]|\d[-.]?|\b[\dA-F]{4,5};? )$")
 
 
 @lru_cache(maxsize=512)
@@ -69,6 +73,8 @@ def named(text: bytes, found: Any) -> Span | None:
     if literal.quoted and (scheme := _SCHEME.match(literal.value)):
         literal = Literal((literal.span[0] + scheme.end(), literal.span[1]), literal.value[scheme.end() :], True)
     link = text[end : found.end()]
+    if _means_otherwise(text, lead, name, link, literal):
+        return None
     if lead.endswith((b"?", b"&")) and link == b"=":
         literal = _up_to(literal, b"&")
         promise = max(promise, Promise.TOKEN)
@@ -81,12 +87,27 @@ def named(text: bytes, found: Any) -> Span | None:
     alone = bool(_LINE_START.search(lead) and _LINE_END.match(text, literal.span[1]))
     plain = (
         link.isspace()
-        or (link == b"=" and (name.isupper() or name.startswith("-") or lead.endswith((b";", b"?", b"&"))))
+        or (link == b"=" and (name.isupper() or name.startswith("-") or _NEXT_SETTING.search(lead)))
         or link.startswith(b">")
         or b"value" in link.lower()
         or (alone and link in (b"=", b": ") and not (b"_" in literal.value and _IDENTIFIER.fullmatch(literal.value)))
     )
-    return whole(text, literal) if keeps(promise, literal, plain) else None
+    return whole(text, literal) if keeps(promise, literal, bool(plain)) else None
+
+
+def _means_otherwise(text: bytes, lead: bytes, name: str, link: bytes, literal: Literal) -> bool:
+    """The same signs that give a name a value also write placeholders, paths, pipes and attributes."""
+    if link == b">":
+        return not (text.startswith((b"</", b"]]>"), literal.span[1]) or is_generated(literal.value, 16))
+    if link.strip() == b"|":
+        return not lead.rstrip(b" *`").endswith(b"|")
+    if lead.rstrip(b"\"' ").endswith(b"?") and link.strip(b"\"' ") == b":":
+        return True  # the two arms of a conditional
+    if link == b":":
+        return lead.endswith((b":", b"/")) or (not literal.quoted and lead.endswith((b"{", b",")))
+    if link.strip(b"\"'`]) \t").startswith((b"==", b"!=", b"||", b"??")):
+        return not literal.quoted
+    return (name, link, literal.quoted) == ("key", b"=", True) or bool(name == "pass" and _ROUND.search(lead))
 
 
 def argument(text: bytes, found: Any) -> Span | None:
@@ -107,7 +128,7 @@ def spaced(text: bytes, found: Any) -> Span | None:
     value = text[span[0] : span[1]]
     flag = text[max(start - 30, 0) : start].rstrip(_NAME_BYTES[:-1]).endswith(b"--")
     believed = is_generated(value, 12) or (is_made_up(value) and (flag or re.search(rb"\d", value)))
-    return span if believed and not re.search(rb"^[(\[{<]|^[\w-]+=[^=]", value) else None
+    return span if believed and not re.search(rb"^[(\[{<.]|^[\w-]+=[^=]", value) else None
 
 
 def _up_to(literal: Literal, stop: bytes) -> Literal:
@@ -135,7 +156,7 @@ def generated(text: bytes, found: Any) -> Span | None:
 def url_password(text: bytes, found: Any) -> Span | None:
     start, end = _value(found)
     value = text[start:end]
-    if is_stand_in(value) or _DEFAULT_PASSWORD.fullmatch(value) or re.match(rb"\d{2,5}[/?]|//", value):
+    if is_stand_in(value) or _DEFAULT_PASSWORD.fullmatch(value) or re.match(rb"\d{2,5}[/?]|//|:", value):
         return None
     if value.isalpha() and not looks_random(value) and (_LOCAL.match(text, end) or b"pass" in value.lower()):
         return None
@@ -157,8 +178,7 @@ def basic_credentials(text: bytes, found: Any) -> Span | None:
 
 def _digits(text: bytes, span: Span) -> str:
     """Empty when the number is part of something longer."""
-    after, before = _NUMBER_GOES_ON
-    if after.match(text, span[1]) or before.search(text[max(span[0] - 6, 0) : span[0]]):
+    if _NUMBER_GOES_ON.match(text, span[1]) or _NUMBER_BEGAN.search(text[max(span[0] - 8, 0) : span[0]]):
         return ""
     return "".join(filter(str.isdigit, unicodedata.normalize("NFKC", text[span[0] : span[1]].decode())))
 
@@ -208,6 +228,11 @@ CHECKS: dict[str, Check] = {
         ssn,
         my_number,
         key_block,
+        key_ending,
+        nearby,
+        following,
+        unknown_variable,
+        column,
         told_after,
         told_before,
     )

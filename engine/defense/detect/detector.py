@@ -89,6 +89,7 @@ def _matches(form: Form, text: bytes) -> Iterator[Match]:
     position = 0
     while position < len(text) and (found := pattern.search(text, position)):
         position = max(found.end(), position + 1)
-        if span := check(text, found):
-            yield Match(*span, form.rule, text[span[0] : span[1]], form.certain)
-            position = max(position, span[1])
+        spans = check(text, found) or []
+        for start, end in spans if isinstance(spans, list) else [spans]:
+            yield Match(start, end, form.rule, text[start:end], form.certain)
+            position = max(position, end)

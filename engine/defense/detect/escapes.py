@@ -15,7 +15,6 @@ JSON_OPENINGS = (b"{", b'["', b"[{")
 
 @lru_cache(maxsize=4096)
 def _meaning(escape: bytes) -> bytes:
-
     return as_bytes(json.loads(b'"' + escape + b'"'))
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from engine.defense.detect.match import Span
 from engine.defense.detect.names import Promise
-from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead, wordiness
+from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
+from engine.defense.detect.spelling import randomness
 
 _QUOTED = re.compile(
     rb'''(?:[bru@]|\$(?='))?(?:"""([^"\n]{1,4096})"""|"((?:[^"\\\n]|\\.){1,4096}+)"|'((?:[^'\n]|''){1,4096}+)'(?![a-z])'''
     + r"|`([^`\n]{1,4096}+)`|(?:「|『|“|‘)([^\n]{1,300}?)(?:」|』|”|’)|\*\*`?([^\s*`]{1,300})`?\*\*".encode()
-    + rb"|<!\[CDATA\[([^\n]{1,300}?)\]\]>)"
+    + rb"|<!\[CDATA\[([^\n]{1,300}?)\]\]>|%?q[{(]([^\s})]{1,300})[})])"
 )
 _BARE = re.compile(rb"""["'`]?((?:[!#-&(-\[\]-_a-~]|\\(?![nrt"'u\s])){1,256}+)""")
 _REST = re.compile(rb"[\w+/=.~-]*+")
@@ -20,18 +21,18 @@ _REFERENCE = re.compile(
     |<[^>]*>$|<[a-z_-]+$|\{[\w.\[\]'"()!: -]*\}|\[[\w :-]*\]$|__\w+__$|[@:!*&][a-z_]+(?:[A-Z][a-z]+)*$|!(?:Ref|Sub|Get)
     |(?:~|\.\.?|[A-Z]:)[/\\]|/(?:[a-z._-]+|Users|Library)(?:/|$)|[a-z][a-z0-9+]*://|(?:arn|env|vault|file|os\.environ)[:/]|ENC[\[(]
     |\$(?:2[abxy]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$|(?:pbkdf2_)?sha\d+[-:$]|--?[a-z-]+$|pk_(?:live|test)_
-    |ssh-(?:rsa|ed25519)|-----BEGIN|\\[a-z]|\^|\(\?""",
+    |0x[0-9a-fA-F]{40}$|[a-z]{3,}/\S*/[a-z]{4,}/|ssh-(?:rsa|ed25519)|-----BEGIN|\\[a-z]|\^|\(\?""",
     re.VERBOSE,
 )
 _INTERPOLATED = re.compile(rb"\$\{\w|\$\(\w|\{\{|#\{\w|\{[a-z_.]*\}|%[sd](?:\W|$)|\\x[0-9a-f]{2}")
 _FILE = re.compile(
     rb"[\w./@-]+\.(?:pem|key|json|ya?ml|txt|env|py|go|[jt]sx?|md|crt|p12|pub|toml|html|com|net|org|io)(?::\d+)*"
 )
-_CODE = re.compile(rb"[&*!(\[{]*([A-Za-z_$][\w$]*)(?:(?:\??\.|::|->)[A-Za-z_$]|[(\[<{])")
+_CODE = re.compile(rb"[&*!(\[{]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$]|[(\[<{])")
 _TERM = re.compile(
     rb"(?i)(?:argon2\w*|bcrypt|scrypt|pbkdf2|(?:hmac-?)?sha-?\d|md5|base\d\d|utf-?\d|aes-?\d|rsa-?\d|[hre]s\d{3}|ed25519"
     rb"|x\.?509|oauth|pkcs|u?int\d|[uif]\d\d?$|float\d|[nv]*(?:ar)?char\d?|ipv\d|tls-?v?\d|http/?\d|iso-?\d|rfc-?\d"
-    rb"|cve-\d|v?\d+\.\d|\d{4}-\d\d-\d\d|\d+[-+]?[a-z]{1,12}$|\d+-\d+$|1password|auth0|fido2)"
+    rb"|cve-\d|v?\d+\.\d|\d{4}-\d\d-\d\d|\d+[-+]?(?-i:[a-z]{1,12}|[A-Z]{1,3}|[A-Za-z]{3})$|\d+-\d+$|1password|auth0|fido2)"
 )
 _ABOUT_SECRETS = re.compile(rb"(?i)passw|passphrase|secret|token|credential|api.?key|^pass$|^pwd?$|_(?:pass|pwd?|key)$")
 _ORDINARY = re.compile(
@@ -43,6 +44,13 @@ _ORDINARY = re.compile(
 )
 _PAIRS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 _MIXED = re.compile(rb"(?=.*[A-Za-z])(?=.*[0-9!#$%&*+?@^~])")
+_SURELY_RANDOM_BITS = 16
+_PATTERN = re.compile(rb"\[[^\]]*(?:a-[zf]|A-[ZF]|0-9)|\[\^[^\]]+\][*+]|\\[sdw][*+{]")
+_OPERATOR = re.compile(rb"[(){}\[\],|]|=>|&&|=[^=]")
+_ENCODED = re.compile(rb"[\w+/=.~:|%*!$\\-]+")
+_LONGEST_PASSWORD = 100
+_VARIABLE = re.compile(rb"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]{1,14}\d{0,2})+")
+_HEX = re.compile(rb"(?i)[0-9a-f]{12}")
 _SYMBOL = re.compile(rb"[!#$%&*+?@^~]")
 
 
@@ -88,21 +96,24 @@ def is_stand_in(value: bytes) -> bool:
         # A generated password can begin with any sign.
         generated = value[:1] in b"^\\" and not re.search(rb"\\[dswb]|\]", value) and looks_random(value, 12)
         return not generated
-    return bool(_INTERPOLATED.search(value) or _FILE.fullmatch(value)) or is_placeholder(value)
-
-
-def is_code(value: bytes) -> bool:
-    code = _CODE.match(value)
-    if not code:
-        return False
-    return wordiness(value) > 0.6 or (
-        len(code[1]) > 2 and wordiness(code[1]) > 0.9 and len(value) < 40 and b"(" in value
+    return bool(_INTERPOLATED.search(value) or _PATTERN.search(value) or _names_something(value)) or is_placeholder(
+        value
     )
 
 
+def _names_something(value: bytes) -> bool:
+    return bool(_FILE.fullmatch(value) or (_VARIABLE.fullmatch(value) and randomness(value) < _SURELY_RANDOM_BITS))
+
+
+def is_code(value: bytes) -> bool:
+    return bool(_CODE.match(value)) and randomness(value) < _SURELY_RANDOM_BITS
+
+
 def is_generated(value: bytes, shortest: int) -> bool:
-    if len(value) < shortest or b" " in value or is_stand_in(value) or is_code(value):
+    if len(value) < shortest or is_stand_in(value) or is_code(value):
         return False
+    if b" " in value:  # some generators draw from every printable character
+        return len(value) >= 32 and value.count(b" ") <= len(value) // 12 and randomness(value) > len(value)
     if value.isdigit():
         return len(value) >= 20
     tail = value[public_lead(value) :]
@@ -113,16 +124,28 @@ def is_made_up(value: bytes) -> bool:
     """Like a password that a person chose: words with digits or signs."""
     if len(value) < 6 or not _MIXED.match(value) or _TERM.match(value) or is_stand_in(value) or is_code(value):
         return False
+    if re.fullmatch(rb"(?:[A-Za-z_.]*[_.a-z])?[vV]\d[A-Z_][A-Za-z_.]+", value):  # a versioned name, such as V1Volume
+        return False
     return b" " not in value and not _ORDINARY.fullmatch(value.strip(b"*&?!"))
+
+
+def is_expression(literal: Literal, plain: bool = False) -> bool:
+    """Minified code looks as random as any password, but it keeps its punctuation."""
+    if literal.quoted:
+        return literal.value.startswith((b",", b")", b"]", b"}")) and b"(" in literal.value  # between two strings
+    return len(_OPERATOR.findall(literal.value)) > (2 + len(literal.value) // 8 if plain else 0)
 
 
 def keeps(promise: Promise, literal: Literal, plain: bool) -> bool:
     """Whether the value is what its name promises. `plain` says that no variable could stand here."""
     value = literal.value
-    if promise == Promise.NOTHING or len(value) < 4:
+    if promise == Promise.NOTHING or len(value) < 4 or is_expression(literal, plain):
+        return False
+    if promise <= Promise.TOKEN and len(value) > _LONGEST_PASSWORD and not _ENCODED.fullmatch(value):
         return False
     if is_generated(value, {Promise.MAYBE: 20, Promise.TOKEN: 12}.get(promise, 8)):
-        return not (len(value) < 16 and _TERM.match(value) and wordiness(value) > 0.4)
+        doubtful = _TERM.match(value) if len(value) < 16 else promise == Promise.MAYBE and not _HEX.search(value)
+        return not doubtful or randomness(value) > _SURELY_RANDOM_BITS
     plain = plain or literal.quoted
     if promise == Promise.MAYBE or is_stand_in(value) or _ORDINARY.fullmatch(value):
         return False
@@ -136,4 +159,4 @@ def keeps(promise: Promise, literal: Literal, plain: bool) -> bool:
         return promise == Promise.PASSWORD and bool(re.fullmatch(rb"[a-z]{4,}(?: [a-z0-9]{3,}){3,}", value))
     if promise == Promise.SECRET:
         return bool(re.fullmatch(rb"[a-z]+(?:-[a-z]+){3,}", value))
-    return bool(re.fullmatch(rb"[A-Za-z][a-z]{4,}(?:[-.A-Z][a-z]+)*|\d{4,}", value))
+    return bool(re.fullmatch(rb"(?![A-Z][a-z]+$)[A-Za-z][a-z]{4,}(?:[-.A-Z][a-z]+)*|\d{4,}", value))

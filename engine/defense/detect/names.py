@@ -37,8 +37,14 @@ _ABOUT = _words(
     "id ids name names path file dir url uri endpoint type kind length len size count hash hashed digest sha md"
     " fingerprint thumbprint checksum prefix suffix header field label ref arn version expiry expires at ttl time"
     " format pattern regex re policy env var error message mode method provider algorithm alg index uuid guid"
-    " usage limit budget hint placeholder example commit rev key chars alphabet"
+    " usage limit budget hint placeholder example commit rev key chars alphabet nonce integrity"
 )
+
+
+def is_about(name: str) -> bool:
+    """Whether it names something other than a secret, as `client_id` and `checksum` do."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    return not promise_of(name) and bool((_ABOUT | _NOT_SECRET).intersection(words[-2:]))
 
 
 @lru_cache(maxsize=4096)
@@ -56,7 +62,7 @@ def promise_of(name: str) -> Promise:
     if last.endswith("secret"):
         return Promise.SECRET
     if last.endswith("token"):
-        return Promise.NOTHING if before in _NOT_SECRET - {"project", "job"} else Promise.TOKEN
+        return Promise.NOTHING if before in _NOT_SECRET - {"project", "job"} or "public" in words else Promise.TOKEN
     if last.endswith(("key", "keys")):
         kind = last.removesuffix("s").removesuffix("key") or before
         if kind == "secret":
@@ -64,7 +70,7 @@ def promise_of(name: str) -> Promise:
         return Promise.TOKEN if kind in _KEY_KINDS else Promise.NOTHING if kind in _NOT_SECRET else Promise.MAYBE
     if last in ("credential", "credentials", "creds", "auth", "authorization", "bearer", "pat", "pepper", "secrets"):
         return Promise.TOKEN
-    if last in ("salt", "tokens", "passwords"):
+    if last in ("salt", "tokens", "passwords", "hmac", "seed", "cookie"):
         return Promise.MAYBE
     earlier = {"password", "secret", "token", "apikey"} & set(words) or {"api", "key"} <= set(words)
     return Promise.MAYBE if earlier and last not in _ABOUT else Promise.NOTHING

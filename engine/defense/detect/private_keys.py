@@ -22,6 +22,8 @@ _NEXT = re.compile(
 )
 _CUT_LINE = re.compile(rb"(?:\r?\n|\\+n)[A-Za-z0-9+/=]{4,15}(?=$|\.\.\.|\xe2\x80\xa6)")
 _LINE = re.compile(rb"(?:\\+[nrt])*\+?([A-Za-z0-9+/]{24,}+)")
+_ANY_LINE = re.compile(rb"(?<!\\)[A-Za-z0-9+/=]{40,}+")
+_LONGEST_KEY, _LONGEST_GAP = 16384, 64
 _OPENSSH_PREAMBLE = b"b3BlbnNzaC1rZXk"
 
 
@@ -36,6 +38,17 @@ def key_block(text: bytes, found: Any) -> Span | None:
         if cut := _CUT_LINE.match(text, end):
             end = cut.end()
     return (found.start(), end) if real else None
+
+
+def key_ending(text: bytes, found: Any) -> Span | None:
+    """The lines above an END line, for output that lost the key's beginning."""
+    reach = max(found.start() - _LONGEST_KEY, 0)
+    reach = max(reach, text.rfind(b"-----", reach, found.start()))
+    lines, start = list(_ANY_LINE.finditer(text, reach, found.start())), found.start()
+    while lines and start - lines[-1].end() < _LONGEST_GAP:
+        start = lines.pop().start()
+    body = text[start : found.start()]
+    return (start, found.end()) if looks_random(body, 40) and not is_placeholder(body[:64]) else None
 
 
 def key_lines(block: bytes) -> list[bytes]:

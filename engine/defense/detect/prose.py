@@ -3,7 +3,16 @@
 import re
 from typing import Any
 
-from engine.defense.detect.literals import Literal, is_generated, is_made_up, keeps, literal_at, trimmed, whole
+from engine.defense.detect.literals import (
+    Literal,
+    is_expression,
+    is_generated,
+    is_made_up,
+    keeps,
+    literal_at,
+    trimmed,
+    whole,
+)
 from engine.defense.detect.match import Span
 from engine.defense.detect.names import Promise
 
@@ -19,17 +28,20 @@ _LINK = re.compile(
     r"""(?ix) (?:
         (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})? (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|:|\ -|\ —)
             (?:\ (?:now|still|just|currently|always|actually|(?:been\ )?(?:set|changed|reset)\ to))* :?
-        | \ has\ been\ (?:set|changed|reset)\ to | \ ? (?:は|が|を|も|：|:|＝|=|→) (?:、|今は|現在|仮で|とりあえず)*
+        | \ has\ been\ (?:set|changed|reset)\ to
+        | \ ? (?:は|が|を|も|：|:|＝|=|→|】|」|）) (?:、|今は|現在|仮で|とりあえず)*
+        | 　 | \ ?(?:->|=>|（|\()
     ) (?:\s|　)*""".encode()
 )
 _DIGEST = re.compile(rb"(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_LABELLED_DIGEST = re.compile(rb"\W?(?:[\w.]+-){2,}[0-9a-f]{16,}")
 _OTHER_THING = re.compile(
     r"(?i)\b(?:commit|sha|hash|id|ids|fingerprint|digest|checksum|request|branch|file|version|named?|trace|build"
     r"|session|ticket|revision|pr|etag|uuid)\b|コミット|ハッシュ|ブランチ|ファイル".encode()
 )
 _NOT_A_SECRET = re.compile(
     r"(?i)(?:public|cache|primary|foreign|sort|partition|idempotency|object|host|page|gpg|ssh|publishable|site"
-    r"|continuation|公開|キャッシュ|主|外部|ソート|冪等|冪等性|ホット|ページ) ?$".encode()
+    r"|continuation|公開|キャッシュ|主|外部|ソート|冪等|冪等性|ホット|ページ)[ _-]?$|cache\b[^.\n]{0,20}$".encode()
 )
 _STRUCTURED = re.compile(
     rb"[=(\[{<|]|://|/.*[/.]|^[#@/.-]|[a-z]{3}[._/:][a-z]{3}|^[a-z]{2,8}_[A-Za-z0-9]+$|\w@\w+\.[a-z]"
@@ -44,7 +56,7 @@ def told_after(text: bytes, found: Any) -> Span | None:
     window = text[start : start + _REACH]
     if stop := _SENTENCE_END.search(window):
         window = window[: stop.end()]
-    if not _UNUSUAL.search(window) or _NOT_A_SECRET.search(text[max(found.start() - 20, 0) : found.start()]):
+    if not _UNUSUAL.search(window) or _NOT_A_SECRET.search(text[max(found.start() - 30, 0) : found.start()]):
         return None
     chosen = bool(_CHOSEN.match(keyword))
     for count, word in enumerate(_WORD.finditer(window)):
@@ -59,7 +71,11 @@ def told_after(text: bytes, found: Any) -> Span | None:
                 literal := literal_at(text, account.end())
             ):
                 continue
-            if b"/" not in literal.value and is_made_up(literal.value):
+            if (
+                b"/" not in literal.value
+                and (is_made_up(literal.value) or is_generated(literal.value, 10))
+                and not is_expression(literal)
+            ):
                 return literal.span
         elif _believed(keyword, literal, chosen, linked, adjacent=gap.strip() == b""):
             return whole(text, literal)
@@ -80,6 +96,8 @@ def told_before(text: bytes, found: Any) -> Span | None:
 
 def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adjacent: bool) -> bool:
     value = literal.value
+    if is_expression(literal, plain=chosen and linked) or value.startswith(b":"):
+        return False
     if value.isdigit() and len(value) < 20:
         shortest = 6 if keyword.lower().startswith((b"passw", "パスワード".encode())) else 4
         return bool(_NUMERIC.match(keyword)) and linked and len(value) >= shortest
@@ -91,8 +109,10 @@ def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adja
         return (is_generated(value, 8) and keeps(Promise.PASSWORD, literal, False)) or (
             is_made_up(value) and b"_" not in value
         )
+    if not chosen and _LABELLED_DIGEST.fullmatch(value):
+        return False
     if linked or adjacent:
-        if chosen and is_made_up(value) and not _STRUCTURED.search(value) and re.search(rb"\d", value):
+        if chosen and is_made_up(value) and not _STRUCTURED.search(value) and re.search(rb"^[^_]*\d[^_]*$", value):
             return len(value) > 6
         return is_generated(value, 10 if chosen else 16) and not re.search(rb"[(\[{<]|[a-z]{3}/[a-z]{3}|=[^=]", value)
     if _DIGEST.fullmatch(value) or _STRUCTURED.search(value.rstrip(b"=")):

@@ -1,22 +1,9 @@
 """Tells a generated value from words, identifiers and placeholders."""
 
 import re
-from itertools import pairwise
 
-# For each letter, those that commonly follow it in English and in code.
-_FOLLOWERS = (
-    b"a:bcdfgiklmnprstuvwxy b:aceijlorsuy c:acehiklorstuy d:abdeilorstuy e:abcdefghilmnopqrstuvwxy f:aefilorstuy "
-    b"g:aeghilnorsu h:aeimortu i:abcdefgklmnoprstvxz j:aeiosuw k:aeilnosu l:acdefilopstuvy m:abeilmopsu "
-    b"n:acdefgiklmnopstuvy o:abcdefgiklmnoprstuvw p:adehiloprstuy q:lu r:acdefgiklmnoprstuvwy s:acefhiklmnopstuwy "
-    b"t:acdefhilmoprstuwy u:abcdefgilmnoprst v:aeio w:aehinors x:aceipt y:aeimnopstu z:aeiu "
-)
-_COMMON_PAIRS = frozenset((entry[0], second) for entry in _FOLLOWERS.split() for second in entry[2:])
-_SHORT_WORDS = frozenset(
-    b"a an as at be by db do go id if in io ip is it js me my no of ok on or os py s3 to ui up us v we"
-    b" cfg cmd ctx dst gcp gpg hmac http https jwt k8s md mfa msg npm pkg pwd rsa sdk smtp sql src ssh ssl tls"
-    b" tmp txt utf xml".split()
-)
-_CHUNK = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+from engine.defense.detect.spelling import randomness
+
 _HEX = re.compile(rb"(?=.*[0-9])(?:[0-9a-f-]{12,}|[0-9A-F-]{12,})")
 _MASK = re.compile(
     rb"(?i:redacted|example|placeholder|change[-_ ]?(?:me|this|it)|replace[-_ ]?(?:me|this|with)|xxxxx)"
@@ -29,33 +16,13 @@ _STAND_IN = re.compile(
 _PUBLIC_LEAD = re.compile(
     rb"eyJ[\w-]+\.[\w-]+\.|https?://.*/|(?:(?:[A-Za-z][a-z]{0,11}\d{0,2}|[A-Z]{2,6}|\d+)[-_.:]){1,4}"
 )
-_JUDGED_BYTES = 256
-
-
-def wordiness(value: bytes) -> float:
-    """The share of its letters and digits that read as words."""
-    wordy = total = 0.0
-    for chunk in _CHUNK.findall(value[:_JUDGED_BYTES]):
-        word = chunk.lower()
-        if word.isdigit():
-            total += len(word) if len(word) > 4 else len(word) / 2
-            continue
-        total += len(word)
-        rare = sum(pair not in _COMMON_PAIRS for pair in pairwise(word))
-        if word in _SHORT_WORDS or (len(word) > 2 and rare <= len(word) // 6 and word.strip(b"bcdfghjklmnpqrstvwxz")):
-            wordy += len(word)
-    return wordy / total if total else 1
+_RANDOM_BITS = 6
 
 
 def looks_random(value: bytes, shortest: int = 8) -> bool:
     if len(value) < shortest or len(set(value)) < min(len(value) // 2, 7) or not value.isascii():
         return False
-    if _HEX.fullmatch(value):
-        return True
-    # Chance spells a word now and then, but seldom between digits and changes of case.
-    pieces = len(_CHUNK.findall(value[:_JUDGED_BYTES]))
-    choppy = value.isalnum() and pieces > 3 and min(len(value), _JUDGED_BYTES) / pieces < 3
-    return wordiness(value) < (0.8 if choppy else 0.62)
+    return bool(_HEX.fullmatch(value)) or (value.lower() != value.upper() and randomness(value) > _RANDOM_BITS)
 
 
 def is_placeholder(value: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Reads an agent's file as documents: the lines of JSON Lines, the cells of a database, or the whole of anything else."""
+"""Reads an agent's file as documents: JSON Lines by line, a database by cell, and anything else whole."""
 
 import sqlite3
 from collections.abc import Iterator

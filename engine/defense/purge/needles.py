@@ -1,7 +1,6 @@
 """Finds the values that a purge holds in memory: whole, in any letter case, or as any telling piece."""
 
 from collections import defaultdict
-from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -71,11 +70,16 @@ def _occurrences(needle: _Needle, lowered: bytes) -> list[Match]:
     return found
 
 
+def _agreement(one: bytes, other: bytes) -> int:
+    shared = min(len(one), len(other))
+    return next((index for index in range(shared) if one[index] != other[index]), shared)
+
+
 def _grown(needle: _Needle, offset: int, lowered: bytes, position: int) -> Match | None:
     """Extends a window both ways for as long as the text agrees with the value."""
     value = needle.lowered
-    after = len(commonprefix([value[offset:], lowered[position : position + len(value) - offset]]))
-    before = len(commonprefix([value[:offset][::-1], lowered[max(position - offset, 0) : position][::-1]]))
+    after = _agreement(value[offset:], lowered[position : position + len(value) - offset])
+    before = _agreement(value[:offset][::-1], lowered[max(position - offset, 0) : position][::-1])
     match = needle.source.moved((position - before, position + after))
     if before + after == len(value):
         return match

@@ -34,15 +34,21 @@ def plan_findings(
 
 
 def plan_value(database: Database, value: str, banks: Collection[int], progress: Progress) -> PurgePlan:
+    knowledge = Knowledge(database)
+    typed = typed_match(knowledge, value)
+    return _plan(Target(knowledge, [typed.secret_id], banks, typed), progress, typed.value.decode(errors="replace"))
+
+
+def typed_match(knowledge: Knowledge, value: str) -> Match:
+    """Learns a value that the user named, under the rule that knows it if there is one."""
     value = value.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     raw = as_bytes(value)
     if not _SHORTEST <= len(raw) <= _LONGEST:
         raise InvalidInputError(f"a value to purge must be from {_SHORTEST} bytes to {_LONGEST // 1024} KB long")
-    knowledge = Knowledge(database)
     known = next((match for match in knowledge.detect(raw, None) if match.end - match.start == len(raw)), None)
     typed = knowledge.learn(known or Match(0, len(raw), TYPED, raw, certain=True), follow=True)
     knowledge.secrets[typed.secret_id].harmless = False
-    return _plan(Target(knowledge, [typed.secret_id], banks, typed), progress, value)
+    return typed
 
 
 def _plan(target: Target, progress: Progress, typed: str | None = None) -> PurgePlan:
@@ -60,7 +66,7 @@ def _plan(target: Target, progress: Progress, typed: str | None = None) -> Purge
         tuple(sorted(file.path for file in files)),
         tuple(sorted(file.path for file in files if file.kind == BACKUP)),
         running(target.knowledge.database.home.roots, files),
-        typed is not None and _shreds(typed, in_memory.total() + in_files.total()),
+        typed is not None and shreds(typed, in_memory.total() + in_files.total()),
         sweep,
     )
 
@@ -76,7 +82,7 @@ def planned_values(target: Target, in_memory: Counter[str], in_files: Counter[st
     return tuple(values)
 
 
-def _shreds(value: str, copies: int) -> bool:
+def shreds(value: str, copies: int) -> bool:
     if looks_random(as_bytes(value), 10):
         return False
     if not value.isascii():

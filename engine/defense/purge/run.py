@@ -26,6 +26,7 @@ from engine.defense.stored import Erasure, erase_new_copies
 from engine.defense.values import PlannedValue, PurgePlan, PurgeReport, Trouble
 from engine.errors import HolderSilentError, StoreError
 from engine.progress import Progress, quietly
+from engine.remote.sent import servers_sent
 from engine.store.changes import Changes, record_event
 from engine.store.database import Database
 from engine.store.facts import among
@@ -86,7 +87,7 @@ def _begin(sweep: Sweep, values: tuple[PlannedValue, ...], transcripts: bool, pr
             rule = target.knowledge.secrets[secret_id].rule
             record_event(connection, target.banks[0], "purged", secret_id[:SHOWN_ID], rule=rule, **counts)
         entry = {"secrets": target.secret_ids, "banks": target.banks, "erased": [each[0] for each in in_memory]}
-        entry |= {"transcripts": transcripts, "files": files if transcripts else []}  # type: ignore[dict-item]
+        entry |= {"transcripts": transcripts, "files": files if transcripts else []}
         row = connection.execute(insert(PurgeRow), entry).lastrowid
         return connection.execute(select(PurgeRow).where(PurgeRow.id == row)).one()
 
@@ -123,6 +124,7 @@ class _Completion:
             tuple(Trouble(*failure) for failure in self._failures.items()),
             tuple(left_alone),
             running(self._database.home.roots, [*self._changed, *left]),
+            sent_to=servers_sent(self._database, self._target.secret_ids),
         )
 
     def _overwrite(self, file: AgentFile, edits: list[SealedEdit]) -> None:

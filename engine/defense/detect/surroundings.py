@@ -1,0 +1,116 @@
+"""Secrets that nothing is joined to: a word nearby, or a table's heading, says what they are."""
+
+import re
+from typing import Any
+
+from engine.defense.detect.literals import is_generated, keeps, literal_at
+from engine.defense.detect.match import Span
+from engine.defense.detect.names import Promise, is_about, promise_of
+from engine.defense.detect.spelling import randomness
+
+_AFTER, _BEFORE, _SOON = 200, 120, 40
+# Mixed case sets a secret apart from the digests and UUIDs that stand near such words too.
+_MIXED_RUN = re.compile(rb"(?<![\w+/.:$%\\-])(?=[\w+/-]*?[a-z]\d*[A-Z])[\w+/-]{20,}+=*(?!\.\w)")
+_MIXED_WORD = re.compile(rb"""(?<=[\s"'`,:({\[>\x80-\xbf])(?=\w*?[a-z]\d*[A-Z])[A-Za-z0-9]{10,64}+(?![\w/(-]|\.\w)""")
+_QUOTED_HEX = re.compile(rb"""(?<=["'`])[0-9a-f]{32,}(?=["'`])""")
+_REST_OF_RUN = re.compile(rb"[\w+/=-]*+")
+_RANDOM_BITS = 14  # more than elsewhere, since so little else speaks for it
+_ALONE = re.compile(rb"""(?:\s|```\w*){1,12}[>*`"' -]{0,4}([\w+/-]{20,}+=*)[`"']?(?:[ \t\r]*(?:\n|$)|[^\x00-\x7f])""")
+_INTRODUCES = re.compile("(?:[:：]|(?:below|here)\\.?|(?:以下|次の|下記|これ|こちら).{0,30})\\s*$".encode())
+_PUBLIC = re.compile(rb"[a-z]{2,8}_[A-Za-z0-9_]+$|sha\d+-|AAAA|.*[a-z]{3}/.*[a-z]{3}/|.*[a-z]{3}-[a-z]{3,}-")
+_OWN_NAME = re.compile(rb"""([\w.-]+)["'`]?[ \t]*[:= ][ \t]*["'`]?$""")
+_OTHER_THING = re.compile("(?i)public|\\bids?\\b|hash|fingerprint|commit|digest|\\bENC\\[|公開|ハッシュ".encode())
+_CELL_BORDER = re.compile(rb"\||\t|,|\xe2\x94\x82")
+_CELL_TEXT = re.compile(rb"""[ "`*]*(.*?)[ "`*\r]*""")
+_LONGEST_ROW = 1000
+
+
+def nearby(text: bytes, found: Any) -> list[Span]:
+    """A long random value on the line of a word such as "secret", or alone under a line that introduces it."""
+    start, end = found.span()
+    line_start = max(text.rfind(b"\n", max(start - _BEFORE, 0), start) + 1, start - _BEFORE)
+    line_end = stop if (stop := text.find(b"\n", end, end + _AFTER)) >= 0 else min(end + _AFTER, len(text))
+    spans = [run.span() for run in _MIXED_RUN.finditer(text, line_start, line_end) if not _named_otherwise(text, run)]
+    spans += [run.span() for run in _QUOTED_HEX.finditer(text, end, line_end) if _unexplained(text, end, run)]
+    introduces = _INTRODUCES.search(text, line_start, line_end) and not _OTHER_THING.search(text, line_start, line_end)
+    if introduces and (below := _ALONE.match(text, line_end)):
+        spans.append(below.span(1))
+    return [
+        (first, rest.end())
+        for first, last in spans
+        if _is_secret(text[first:last]) and (rest := _REST_OF_RUN.match(text, last))
+    ]
+
+
+def _unexplained(text: bytes, start: int, run: re.Match[bytes]) -> bool:
+    """Whether nothing but punctuation stands between the word and this run."""
+    return not re.search(rb"[A-Za-z]{2}", text[start : run.start()])
+
+
+def unknown_variable(text: bytes, found: Any) -> Span | None:
+    """An environment variable of any name whose value is long and random, unless the name says that it is an id."""
+    value = found[2]
+    mixed = _MIXED_RUN.fullmatch(value) and value.count(b"/") <= len(value) // 10
+    return found.span(2) if mixed and not is_about(found[1].decode()) and _is_secret(value) else None
+
+
+def following(text: bytes, found: Any) -> Span | None:
+    """The first random word soon after "password" or a user's name, whatever the syntax between them."""
+    start = found.end() - 1
+    line = text[start : start + _AFTER].partition(b"\n")[0]
+    for word in _MIXED_WORD.finditer(line):
+        if word.start() > _SOON or _OTHER_THING.search(line, 0, word.start()):
+            break
+        if _is_secret(word[0], 10) and not _named_otherwise(line, word):
+            return start + word.start(), start + word.end()
+    return None
+
+
+def _is_secret(value: bytes, shortest: int = 20) -> bool:
+    random = randomness(value) > _RANDOM_BITS or re.fullmatch(rb"[0-9a-f-]+", value)
+    return bool(random) and is_generated(value, shortest) and not _PUBLIC.match(value)
+
+
+def _named_otherwise(text: bytes, run: re.Match[bytes]) -> bool:
+    """As in `client_id=…&client_secret=…`, or `public key …`."""
+    before = text[max(run.start() - 40, 0) : run.start()]
+    name = _OWN_NAME.search(before)
+    return bool(name and is_about(name[1].decode())) or bool(_OTHER_THING.search(before[-24:]))
+
+
+def column(text: bytes, found: Any) -> list[Span]:
+    """The cells under a heading such as "Password", in Markdown, CSV or a database's output."""
+    start = text.rfind(b"\n", max(found.start() - _LONGEST_ROW, 0), found.start()) + 1
+    border = _CELL_BORDER.search(found[0])
+    if not border or found.start() - start > _LONGEST_ROW:
+        return []
+    headings, position = _row(text, start, border[0])
+    index = next((index for index, (_, last) in enumerate(headings) if last >= found.end(1)), None)
+    if index is None or not all(re.fullmatch(rb"[\w .\x80-\xff-]{0,40}", text[slice(*cell)]) for cell in headings[1:]):
+        return []
+    heading = text[slice(*headings[index])]
+    promise = promise_of(heading.decode()) if heading.isascii() else Promise.SECRET
+    spans = []
+    while promise > Promise.MAYBE and position < len(text):
+        cells, next_row = _row(text, position, border[0])
+        if len(cells) == len(headings):
+            literal = literal_at(text[slice(*cells[index])], 0)
+            if literal and keeps(promise, literal, plain=False):
+                spans.append((cells[index][0] + literal.span[0], cells[index][0] + literal.span[1]))
+            elif found.re.search(text[position:next_row] + b"\n"):
+                break  # another heading, which is read in its turn
+        elif text[position:next_row].strip(b"-+=| \r\n") or next_row - position < 3:
+            break
+        position = next_row
+    return spans
+
+
+def _row(text: bytes, start: int, border: bytes) -> tuple[list[Span], int]:
+    """Its cells' spans, and where the next row starts."""
+    line = text[start : start + _LONGEST_ROW].partition(b"\n")[0]
+    cells, position = [], start
+    for cell in line.split(border):
+        if inner := _CELL_TEXT.fullmatch(cell):
+            cells.append((position + inner.start(1), position + inner.end(1)))
+        position += len(cell) + len(border)
+    return cells, start + len(line) + 1

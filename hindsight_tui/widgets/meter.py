@@ -1,0 +1,56 @@
+"""One line that runs a long job and shows how far it is."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from textual.content import Content
+from textual.widgets import Static
+from textual.worker import get_current_worker
+
+from engine.errors import CancelledError
+from engine.progress import Progress
+from hindsight_tui.jobs import Jobs
+
+Result = TypeVar("Result")
+_CELLS = 20
+_REDRAW_SECONDS = 0.1
+
+
+class Meter(Static):
+    """Hidden while idle. Removing it, or quitting, stops a stoppable job at its next report."""
+
+    DEFAULT_CSS = "Meter { display: none; height: 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._jobs = Jobs(self)
+        self._drawn_at = 0.0
+
+    def run(
+        self,
+        stage: str,
+        work: Callable[[Progress], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[str], object],
+        stoppable: bool = True,
+    ) -> None:
+        def progress(stage: str, done: int, total: int) -> None:
+            if stoppable and get_current_worker().is_cancelled:
+                raise CancelledError
+            if time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+                self._drawn_at = time.monotonic()
+                self.call_later(self._draw, stage, done, total)
+
+        def ending(then: Callable[..., object], outcome: object) -> None:
+            self.display = False
+            then(outcome)
+
+        self._draw(stage, 0, 1)
+        self._jobs.run(partial(work, progress), partial(ending, done), partial(ending, failed), key="job")
+
+    def _draw(self, stage: str, done: int, total: int) -> None:
+        filled = min(_CELLS * done // max(total, 1), _CELLS)
+        self.update(Content.assemble(f"{stage} ", ("━" * filled, "$accent"), ("─" * (_CELLS - filled), "dim")))
+        self.display = True
