@@ -16,7 +16,8 @@ from engine.recall.arrays import Floats, Ints
 from engine.recall.seal import Seal
 from engine.recall.semantic import Vectors
 
-_BATCH = 500
+_BATCH = 24  # Chroma holds the GIL throughout a call, which stalls the screen and the hook
+_STEP = 2000
 _CHECK_BITS = 24
 
 
@@ -54,13 +55,17 @@ class ChromaIndex:
     def follows(self, vectors: Vectors) -> bool:
         return self._lineage is vectors.lineage
 
-    def mirror(self, vectors: Vectors, progress: Progress) -> None:
+    def mirror(self, vectors: Vectors, progress: Progress) -> bool:
+        """Takes one step, the newest facts first, and says whether more remain."""
         if vectors is self._mirrored and self._seal.present():
-            return
+            return False
         try:
-            self._mirror(vectors, progress)
+            return self._mirror(vectors, progress)
         except StoreError:
-            self._mirror(vectors, progress)  # from an empty folder this time
+            return self._mirror(vectors, progress)  # from an empty folder this time
+        finally:
+            if not self._damaged:
+                self._seal.renew()
 
     @staticmethod
     def erase(parent: Path) -> None:
@@ -74,7 +79,7 @@ class ChromaIndex:
             if client:
                 client.close()
 
-    def _mirror(self, vectors: Vectors, progress: Progress) -> None:
+    def _mirror(self, vectors: Vectors, progress: Progress) -> bool:
         if self._damaged or not self._client or not self._seal.present():
             self._open()
         # An id is the row and a checksum, so a reworded fact has a new one, and ids alone say what Chroma holds.
@@ -86,13 +91,18 @@ class ChromaIndex:
             with self._writing():
                 self._collection.delete(list(map(str, outdated[start : start + _BATCH])))
         self._held = self._held[np.isin(self._held, wanted)]
-        for start in range(0, len(new), _BATCH):
-            progress("Indexing vectors", len(wanted) - len(new) + start, len(wanted))
-            batch = new[start : start + _BATCH]
-            with self._writing():
-                self._collection.add(list(map(str, wanted[batch])), vectors.at(slots[batch]))
-            self._held = np.concatenate([self._held, wanted[batch]])
-        self._mirrored = vectors
+        done = 0
+        try:
+            while len(batch := new[done : min(done + _BATCH, _STEP)]):
+                progress("Indexing vectors", len(wanted) - len(new) + done, len(wanted))
+                with self._writing():
+                    self._collection.add(list(map(str, wanted[batch])), vectors.at(slots[batch]))
+                done += len(batch)
+        finally:
+            self._held = np.concatenate([self._held, wanted[new[:done]]])
+        if done == len(new):
+            self._mirrored = vectors
+        return done < len(new)
 
     def _checksums(self, vectors: Vectors) -> Ints:
         added = vectors.codes[len(self._checks) : len(vectors.scales)]
@@ -112,7 +122,9 @@ class ChromaIndex:
             self._collection = self._client.get_or_create_collection(
                 "facts", configuration=graph, embedding_function=None
             )
-            self._held = np.array(self._collection.get(include=[])["ids"], np.int64)
+            pages = range(0, self._collection.count(), _STEP)
+            ids = (self._collection.get(limit=_STEP, offset=start, include=[])["ids"] for start in pages)
+            self._held = np.array([each for page in ids for each in page], np.int64)
             if len(self._held):  # the first search loads the graph, which no user should wait for
                 first = self._collection.get(limit=1, include=["embeddings"])["embeddings"]
                 self._collection.query(first, n_results=1, include=[])
@@ -122,7 +134,6 @@ class ChromaIndex:
         try:
             with self._lock:
                 yield
-            self._seal.renew()
         except (KeyboardInterrupt, SystemExit):
             self._mirrored, self._damaged = None, True
             raise
@@ -149,4 +160,5 @@ def _client(folder: Path) -> Any:
 
     # A start that failed stays registered under its folder, and would be handed out again.
     SharedSystemClient._identifier_to_system.pop(str(folder), None)
-    return chromadb.PersistentClient(folder, OwnSettings(_env_file=None, anonymized_telemetry=False))
+    settings = OwnSettings(_env_file=None, anonymized_telemetry=False)  # type: ignore[call-arg]
+    return chromadb.PersistentClient(folder, settings)

@@ -30,8 +30,8 @@ class Encoder:
         import ctranslate2
 
         self._tokenise = _tokeniser(folder)
-        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_WORKERS, intra_threads=1)
-        # A query joins the workers' queue, so long jobs may hold only one place in it for each worker.
+        # One worker more than long jobs may use, so that a query never waits behind them.
+        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_WORKERS + 1, intra_threads=1)
         self._places = threading.Semaphore(_WORKERS)
 
     def embed(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> "NDArray[np.float32]":

@@ -7,14 +7,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
+from typing import TYPE_CHECKING
 
-import networkx as nx
 import numpy as np
 
 from engine.recall.arrays import Floats, Ints
 from engine.recall.catalog import Catalog, Difference
 from engine.recall.keyword import rarity
 from engine.retain.entities import entity_key, find_entities
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 _RELATED_PER_FACT = 6  # the first few names of a decision are related to each other; a long list relates nothing
 _NEIGHBOURS = 8
@@ -27,7 +30,7 @@ class Relations:
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
-        self._graph: nx.Graph[int] = nx.Graph()
+        self._changes: Counter[tuple[int, int]] = Counter()
         self._lock = threading.Lock()
 
     def number(self, name: str) -> int:
@@ -35,16 +38,25 @@ class Relations:
 
     def count(self, entities: list[int], change: int) -> None:
         with self._lock:
-            for one, other in combinations(entities[:_RELATED_PER_FACT], 2):
-                if shared := self._graph.get_edge_data(one, other, {"facts": 0})["facts"] + change:
-                    self._graph.add_edge(one, other, facts=shared)
-                else:
-                    self._graph.remove_edge(one, other)
+            for pair in combinations(sorted(entities[:_RELATED_PER_FACT]), 2):
+                self._changes[pair] += change
 
     def neighbours(self, entity: int) -> list[tuple[int, int]]:
         with self._lock:
-            shared = Counter({other: edge["facts"] for other, edge in self._graph.adj.get(entity, {}).items()})
-        return shared.most_common(_NEIGHBOURS)
+            for pair, change in self._changes.items():
+                if shared := self._graph.get_edge_data(*pair, {"facts": 0})["facts"] + change:
+                    self._graph.add_edge(*pair, facts=shared)
+                elif change:
+                    self._graph.remove_edge(*pair)
+            self._changes.clear()
+            edges = Counter({other: edge["facts"] for other, edge in self._graph.adj.get(entity, {}).items()})
+        return edges.most_common(_NEIGHBOURS)
+
+    @cached_property
+    def _graph(self) -> "nx.Graph[int]":
+        import networkx as nx  # a cold hook is spared this unless its prompt names an entity
+
+        return nx.Graph()
 
 
 @dataclass(frozen=True)

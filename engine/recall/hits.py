@@ -83,7 +83,7 @@ class _Reader:
         if self._query.filter != FactFilter():
             wanted = select(FactRow.row).where(col(FactRow.row).in_(rows), *matching(self._bank_id, self._query.filter))
             rows = sorted(self._connection.scalars(wanted).all(), key=rows.index)
-        for row, fact in facts_by_row(self._connection, rows).items():
+        for row, fact in facts_by_row(self._connection, rows[: self._query.limit]).items():
             own = self._hit(row, fact)
             shares = own.shares | {SUCCESSION: replaced.score - own.score}
             yield replace(own, score=replaced.score, relevance=max(own.relevance, replaced.relevance), shares=shares)

@@ -29,6 +29,7 @@ from engine.values import FactFilter, Query, Recalled
 
 _EMBEDDED_ON_DEMAND = 24  # by a reader, so that the conversation that just ended is found by its meaning
 _PATIENCE_SECONDS = 0.02
+_POOL = ThreadPoolExecutor(4, "recall")
 
 
 class BankIndex:
@@ -42,10 +43,10 @@ class BankIndex:
         self._keywords = KeywordIndex(database, bank_id)
         self._chroma: ChromaIndex | None = None
         self._snapshot = Snapshot()
+        self._last_allowed: tuple[object, object, Mask | None] = (None, None, None)  # a filter outlasts many queries
         self._written = -1  # the revision that Whoosh was last brought up to
         self._refreshing = threading.RLock()  # guards the step from one snapshot to the next
         self._writing = threading.Lock()  # guards the files; recall never takes it
-        self._pool = ThreadPoolExecutor(4, "recall")
 
     def catch_up_keywords(self, progress: Progress = quietly) -> None:
         with self._changing_files():
@@ -58,15 +59,17 @@ class BankIndex:
                 catalog = self._refresh(reread=True).catalog
             self._written = catalog.revision
 
-    def catch_up_vectors(self, encoder_name: str, progress: Progress = quietly) -> None:
+    def catch_up_vectors(self, encoder_name: str, progress: Progress = quietly) -> bool:
+        """Takes a step of a few seconds at most, and says whether more remain."""
         with self._changing_files():
             vectors = self._refresh_vectors(encoder_name)
             if self._chroma and not self._chroma.follows(vectors):
                 self._close_chroma()
-            if len(vectors.embedded):
-                folder = self._folder / "vectors" / self._database.digest("vectors", encoder_name)
-                self._chroma = self._chroma or ChromaIndex(folder, vectors)
-                self._chroma.mirror(vectors, progress)
+            if not len(vectors.embedded):
+                return False
+            folder = self._folder / "vectors" / self._database.digest("vectors", encoder_name)
+            self._chroma = self._chroma or ChromaIndex(folder, vectors)
+            return self._chroma.mirror(vectors, progress)
 
     def compact(self, encoder_name: str) -> None:
         """Afterwards no file holds anything of an erased fact. The next `catch_up_vectors` fills Chroma again."""
@@ -104,11 +107,11 @@ class BankIndex:
             return Recalled([], [])
         allowed = self._allowed(snapshot, query.filter)
         try:
-            ranking = search(snapshot, query, allowed, semantic, self._keywords, self._chroma, self._pool)
+            ranking = search(snapshot, query, allowed, semantic, self._keywords, self._chroma, _POOL)
         except DamagedIndexError:
             self._keywords.distrust()
             snapshot = replace(snapshot, keywords=self._keywords.read(snapshot.catalog))
-            ranking = search(snapshot, query, allowed, semantic, self._keywords, self._chroma, self._pool)
+            ranking = search(snapshot, query, allowed, semantic, self._keywords, self._chroma, _POOL)
         with self._database.reading() as connection:
             hits = read_hits(connection, self._bank_id, query, ranking, snapshot.catalog.rows[ranking.places])
         return Recalled(hits, list(_notices(snapshot, query, encoder)))
@@ -116,7 +119,6 @@ class BankIndex:
     def close(self) -> None:
         with self._writing:
             self._close_chroma()
-        self._pool.shutdown(wait=False)
 
     def _snapshot_for(self, encoder: Encoder | None) -> Snapshot:
         if not self._owner or self._snapshot.catalog.revision < 0:
@@ -162,8 +164,13 @@ class BankIndex:
     def _allowed(self, snapshot: Snapshot, wanted: FactFilter) -> Mask | None:
         if wanted == FactFilter():
             return None
-        with self._database.reading() as connection:
-            return np.isin(snapshot.catalog.rows, np.array(fact_rows(connection, self._bank_id, wanted), np.int64))
+        catalog, last_wanted, allowed = self._last_allowed
+        if catalog is not snapshot.catalog or last_wanted != wanted:
+            with self._database.reading() as connection:
+                rows = fact_rows(connection, self._bank_id, wanted)
+            allowed = np.isin(snapshot.catalog.rows, np.array(rows, np.int64))
+            self._last_allowed = snapshot.catalog, wanted, allowed
+        return allowed
 
     def _close_chroma(self) -> None:
         chroma, self._chroma = self._chroma, None

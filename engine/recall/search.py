@@ -50,11 +50,12 @@ def search(
 
 
 def _nearest(vectors: Vectors, chroma: ChromaIndex | None, queries: Floats, allowed: Mask | None, count: int) -> Ints:
-    # Chroma knows nothing to filter by, and its nearest might all be filtered out.
-    if allowed is not None:
-        return vectors.nearest(np.flatnonzero(allowed & vectors.present), queries, count)
-    if not (answer := chroma and chroma.follows(vectors) and chroma.nearest(queries, count)):
-        return vectors.nearest(vectors.embedded, queries, count)
+    # Chroma knows nothing to filter by, so past a narrow filter none of its nearest might be left.
+    usable = chroma and chroma.follows(vectors) and (allowed is None or allowed.mean() > 0.5)
+    if not (answer := chroma and usable and chroma.nearest(queries, count)):
+        searchable = vectors.embedded if allowed is None else np.flatnonzero(allowed & vectors.present)
+        return vectors.nearest(searchable, queries, count)
     rows, searched = answer
     places = vectors.catalog.places(rows)
-    return np.concatenate([places[places >= 0], vectors.nearest(vectors.newer_than(searched), queries, count)])
+    places = np.concatenate([places[places >= 0], vectors.nearest(vectors.newer_than(searched), queries, count)])
+    return places if allowed is None else places[allowed[places]]

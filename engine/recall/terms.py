@@ -29,13 +29,15 @@ _FUNCTION_WORDS = frozenset(
     your yours""".split()  # noqa: SIM905
 )
 # A stemmer only cuts endings off. Questions ask "did we choose?" of what was told as "we chose".
-_FORMS = """begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
-    child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen,
-    feel felt, find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
+_FORMS = """
+    begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, child children,
+    choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feel felt,
+    find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given,
     go went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, index indices, keep kept,
     know knew known, lose lost, make made, mean meant, meet met, pay paid, person people, rewrite rewrote rewritten,
-    run ran, say said, see saw seen, sell sold, send sent, sleep slept, speak spoke spoken, spend spent, take took taken,
-    teach taught, tell told, think thought, throw threw thrown, win won, write wrote written"""
+    run ran, say said, see saw seen, sell sold, send sent, sleep slept, speak spoke spoken, spend spent,
+    take took taken, teach taught, tell told, think thought, throw threw thrown, win won, write wrote written
+"""
 _IRREGULAR = {form: group.split()[0] for group in _FORMS.split(",") for form in group.split()[1:]}
 
 

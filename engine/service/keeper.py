@@ -1,6 +1,7 @@
 """Brings banks' indexes up to the store, in stages, and answers from them. Only the lease holder has one."""
 
 import threading
+import time
 from dataclasses import dataclass, field
 
 from sqlalchemy import update
@@ -39,8 +40,7 @@ class Keeper:
         self.model = ModelSlot(database)
 
     def recall(self, bank_id: int, query: Query) -> Recalled:
-        kept = self._kept(bank_id)
-        return kept.index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
+        return self._kept(bank_id).index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
 
     def index_keywords(self, bank_id: int, progress: Progress = quietly, wait: bool = True) -> None:
         kept = self._kept(bank_id)
@@ -50,6 +50,13 @@ class Keeper:
                 kept.opened = True
             finally:
                 kept.writing.release()
+
+    def index_vectors(self, bank_id: int, model: str, progress: Progress = quietly) -> None:
+        kept, more = self._kept(bank_id), True
+        while more:
+            with kept.writing:
+                more = kept.index.catch_up_vectors(model, progress)
+            time.sleep(0.001)  # a lock is not fair: this lets in whoever waits for it
 
     def refresh(self, bank_id: int) -> None:
         """For a recall that cannot wait: it writes nothing and downloads nothing."""
@@ -73,10 +80,9 @@ class Keeper:
                 if encoder:
                     self._embed(bank_id, encoder, progress)
                     infer_successors(self._database, bank_id)
-                with kept.writing:
-                    kept.index.compact(name)
-                    if encoder:
-                        kept.index.catch_up_vectors(name, progress)
+                self.compact(bank_id)
+                if encoder:
+                    self.index_vectors(bank_id, name, progress)
             with self._database.writing() as connection:
                 connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(indexed_revision=revision))
                 write_meta(connection, "model problem", self.model.problem or "")
@@ -94,13 +100,12 @@ class Keeper:
     def _embed(self, bank_id: int, encoder: Encoder, progress: Progress) -> None:
         with self._database.reading() as connection:
             total = pending_count(connection, bank_id, encoder.name)
-        kept, done = self._kept(bank_id), 0
+        done = 0
         for batch in range(1, -(-total // _FACTS_AT_ONCE) + 1):
             progress("Embedding facts", done, total)
             done += embed_pending(self._database, bank_id, encoder, _FACTS_AT_ONCE)
             if batch % _BATCHES_BETWEEN_INDEXING == 0:
-                with kept.writing:
-                    kept.index.catch_up_vectors(encoder.name, progress)
+                self.index_vectors(bank_id, encoder.name, progress)
 
     def _kept(self, bank_id: int) -> _Kept:
         with self._opening:

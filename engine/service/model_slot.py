@@ -30,6 +30,13 @@ class ModelSlot:
                 return None
         return self._encoder
 
+    def warm(self) -> None:
+        """Does now what the first query would wait for. Most of it releases the GIL, so give it a thread."""
+        if encoder := self.ready():
+            from engine.recall.routines import routines_of
+
+            routines_of(encoder)
+
     def fetch(self, progress: Progress, insist: bool) -> Encoder | None:
         """The model that the settings now name, downloaded if need be. After a failure only `insist` retries soon."""
         name = model_name(self._database)
