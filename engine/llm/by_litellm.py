@@ -1,0 +1,78 @@
+"""Reaches a vendor's API or a local server."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from engine.llm.provider import LlmError, Provider
+from engine.llm.request import MAX_REPLY_TOKENS, Ending, Request, refusal, timed_out
+
+_BUNDLED = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+
+
+@cache
+def load() -> Any:
+    """Left alone, the import downloads lists and reads a `.env`, which could redirect every request."""
+    os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED}, LITELLM_MODE="PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = litellm.disable_hf_tokenizer_download = litellm.drop_params = True
+    logging.getLogger("LiteLLM").disabled = True  # its records quote requests
+    return litellm
+
+
+@contextmanager
+def replying(provider: Provider, request: Request, timeout: float) -> Iterator[Iterator[str | Ending]]:
+    yield _pieces(provider, request, timeout)
+
+
+def _pieces(provider: Provider, request: Request, timeout: float) -> Iterator[str | Ending]:
+    options: dict[str, Any] = {}
+    if provider.key_variable or provider.base_url:
+        # With none, litellm would send the vendor's key from the environment to this server.
+        options["api_key"] = os.environ[provider.key_variable].strip() if provider.key_variable else "none"
+    if request.schema and provider.is_local and provider.vendor != "anthropic":
+        # Small models need holding to the form, and every local server can do it. Not every vendor can.
+        options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
+    usage = None
+    try:
+        stream = load().completion(
+            model=provider.name,
+            api_base=provider.base_url or None,
+            messages=[{"role": "system", "content": request.instructions}, {"role": "user", "content": request.text}],
+            max_tokens=MAX_REPLY_TOKENS,
+            stream=True,
+            stream_options={"include_usage": True},
+            timeout=timeout,
+            max_retries=0,
+            **options,
+        )
+        for chunk in stream:
+            usage = getattr(chunk, "usage", None) or usage
+            yield (chunk.choices[0].delta.content or "") if chunk.choices else ""
+    except Exception as error:
+        raise _explained(provider, error) from None
+    # litellm reports "stop" for a stream that merely broke off, so ask what it was really told.
+    cut_off = stream.received_finish_reason != "stop"
+    yield Ending(cut_off, usage.prompt_tokens, usage.completion_tokens) if usage else Ending(cut_off)
+
+
+def _explained(provider: Provider, error: Exception) -> LlmError:
+    import httpx
+
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    if any(isinstance(cause, httpx.TimeoutException | load().Timeout) for cause in causes):
+        return timed_out(provider)
+    if any(isinstance(cause, httpx.TransportError) for cause in causes):
+        return LlmError(f"cannot reach {provider.host}", pause=60)
+    if provider.vendor not in load().provider_list:
+        return LlmError(f'litellm knows no provider "{provider.vendor}"; for a server of your own write "openai/NAME"')
+    if isinstance(error, load().APIConnectionError) or not hasattr(error, "status_code"):
+        return LlmError(f"{provider.host} sent a malformed reply")
+    wait = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
+    return refusal(provider, error.status_code, min(float(wait), 3600) if wait.isdecimal() else 60)

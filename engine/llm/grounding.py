@@ -1,0 +1,100 @@
+"""Holds a model's proposal against the turns that it cites, and finds the very sentences that it rests on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+
+from engine.llm.passages import Passage, day_said
+from engine.llm.proposals import Proposal
+from engine.recall.terms import terms
+from engine.retain.draft import Draft, Span
+from engine.retain.entities import MAX_ENTITIES, entity_key, find_entities
+from engine.text import fold
+
+# Shares of a fact's words. Below these the model made it up, translated it, or cited the wrong turns.
+_IN_PASSAGE = 0.5
+_IN_CITED = 0.3
+_MOST_SENTENCES = 4
+
+
+class Grounds:
+    def __init__(self, passage: Passage) -> None:
+        self._passage = passage
+        self._sentences = [[set(terms(each)) for each in turn.sentences] for turn in passage.turns]
+        self._terms = [set[str]().union(*sentences) for sentences in self._sentences]
+        self._all_terms = set[str]().union(*self._terms)
+        self._text = fold(" ".join("".join(turn.sentences) for turn in passage.turns))
+
+    def draft(self, proposal: Proposal) -> Draft | None:
+        claim = set(terms(proposal.text))
+        cited = [index for index in proposal.turns if any(self._passage.turns[index].sentences)]
+        new = [index for index in cited if index >= self._passage.lead_in]
+        supported = set[str]().union(*(self._terms[index] for index in cited))
+        if not new or _share(claim, self._all_terms) < _IN_PASSAGE or _share(claim, supported) < _IN_CITED:
+            return None
+        kind = proposal.kind
+        if kind in ("decision", "rule"):
+            # Only what the user said, or answered, can be a decision.
+            answered = [index for index in new if self._is_users(index) and self._may_settle(index, claim, cited)]
+            kind, new = (kind, answered) if answered else ("note", new)
+        main = max(new, key=lambda index: (len(claim & self._terms[index]), index))
+        opening = self._cover(claim, [main])[:1] or [Span(main, self._first_sentence(main))]
+        spans = [*opening, *self._cover(claim - self._sentences[main][opening[0].sentence], cited, least=2)]
+        why = set(terms(proposal.reason))
+        reason = proposal.reason if _share(why, self._all_terms) >= _IN_PASSAGE and not why <= claim else None
+        if reason:
+            sources = self._cover(why - claim, range(len(self._terms)))
+            spans += [Span(each.turn, each.sentence, is_reason=True) for each in sources if each not in spans]
+        turn = self._passage.turns[main]
+        relations = [each for each in proposal.relations if self._is_named(each[0]) and self._is_named(each[2])]
+        names = [*filter(self._is_named, proposal.entities), *(end for each in relations for end in each[::2])]
+        entities = {
+            entity_key(name): name for name in [*find_entities(f"{proposal.text} {reason or ''}"), *names][::-1]
+        }
+        return Draft(
+            kind,
+            _dated(proposal, day_said(turn)),
+            turn.role,
+            tuple(spans),
+            reason,
+            ". ".join(" ".join(each) for each in relations),
+            tuple(entities.values())[::-1][:MAX_ENTITIES],
+        )
+
+    def _is_users(self, index: int) -> bool:
+        return bool(self._passage.turns[index].role == "user")
+
+    def _may_settle(self, index: int, claim: set[str], cited: Sequence[int]) -> bool:
+        """The user said it, or this turn is their reply to the agent's saying it."""
+        before = [each for each in cited if each < index and not any(map(self._is_users, range(each, index)))]
+        return _share(claim, self._terms[index].union(*(self._terms[each] for each in before))) >= _IN_CITED
+
+    def _is_named(self, name: str) -> bool:
+        return 1 < len(name) <= 60 and bool(entity_key(name)) and fold(name) in self._text and "REDACTED" not in name
+
+    def _first_sentence(self, index: int) -> int:
+        return next(place for place, sentence in enumerate(self._passage.turns[index].sentences) if sentence)
+
+    def _cover(self, wanted: set[str], turns: Sequence[int], least: int = 1) -> list[Span]:
+        """The few sentences that hold most of these words. After the first, one shared word is chance."""
+        sentences = {Span(turn, at): held for turn in turns for at, held in enumerate(self._sentences[turn])}
+        chosen: list[Span] = []
+        while sentences and len(chosen) < _MOST_SENTENCES:
+            shared = {span: len(held & wanted) for span, held in sentences.items()}
+            best = max(shared, key=shared.__getitem__)
+            if shared[best] < (2 if chosen else least):
+                break
+            chosen.append(best)
+            wanted = wanted - sentences[best]
+        return chosen
+
+
+def _share(words: set[str], held: set[str]) -> float:
+    return len(words & held) / max(len(words), 1)
+
+
+def _dated(proposal: Proposal, said_on: str) -> str:
+    with suppress(ValueError):
+        if (day := date.fromisoformat(proposal.when).isoformat()) != said_on and day not in proposal.text:
+            return f"{proposal.text} ({day})"
+    return proposal.text
