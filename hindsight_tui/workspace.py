@@ -1,6 +1,7 @@
 """What every view shares: the open bank, and the changes that can be undone."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
 
 from textual.message import Message
 
@@ -8,6 +9,9 @@ from engine.bank import Bank, Change
 from engine.local_bank import LocalBank
 from engine.memory import Memory
 from engine.values import Work
+
+if TYPE_CHECKING:
+    from engine.remote.bank import RemoteBank
 
 
 @dataclass(repr=False)
@@ -20,6 +24,18 @@ class Workspace:
     @property
     def local(self) -> LocalBank | None:
         return self.bank if isinstance(self.bank, LocalBank) else None
+
+    @property
+    def remote(self) -> "RemoteBank | None":
+        return None if self.local else cast("RemoteBank", self.bank)
+
+    def destination(self) -> str:
+        """Which server the open bank's text is on, or goes to unasked."""
+        from engine.remote.sharing import destination
+
+        if isinstance(bank := self.bank, LocalBank):
+            return destination(bank.database, bank.id) or "local only"
+        return f"⇄ remote: {cast('RemoteBank', bank).server.name}"
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for such a job, which sets `work` back to None when it ends."""

@@ -1,0 +1,1 @@
+"""Moves a bank out to a file and in from one."""

@@ -1,0 +1,1 @@
+"""Hindsight servers: their banks, auditing them, and sharing a local bank through one."""

@@ -1,0 +1,96 @@
+"""Runs our detectors over all that a server's bank holds. Nothing of it is written to disk."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from engine.defense.detect.match import Match, as_bytes
+from engine.defense.knowledge import Knowledge
+from engine.defense.purge.needles import Needles
+from engine.defense.redaction import outside_markers, redacted
+from engine.progress import Progress
+from engine.remote.bank import RemoteBank
+from engine.remote.records import Reading, Record, Text
+
+_CONTEXT_CHARACTERS = 90
+
+
+class Copy(NamedTuple):
+    record: Record
+    text: bytes
+    match: Match
+
+
+def _encoded(text: Text) -> bytes:
+    return as_bytes(text.label + text.words)
+
+
+class Audit:
+    """One reading of the bank, by every bank's patterns."""
+
+    def __init__(self, bank: RemoteBank, knowledge: Knowledge, progress: Progress) -> None:
+        reading = Reading(bank, progress)
+        self.knowledge = knowledge
+        self.records = list(reading.records())
+        self.unread = reading.unread
+        self._detected: dict[bytes, list[Match]] = {}
+        # Every value is learned first, since a bare copy may come before the text that gives it away.
+        for done, record in enumerate(self.records):
+            progress("Scanning for leaks", done, len(self.records))
+            for text in map(_encoded, record.texts()):
+                self._detect(text)
+
+    def find(self, text: bytes) -> list[Match]:
+        return self.knowledge.with_copies(text, self._detect(text))
+
+    def copies(self, find: Callable[[bytes], list[Match]] | None = None) -> dict[str, list[Copy]]:
+        """By secret, one for each text that holds it."""
+        found: dict[str, list[Copy]] = defaultdict(list)
+        for record in self.records:
+            for text in map(_encoded, record.texts()):
+                for match in {match.secret_id: match for match in reversed((find or self.find)(text))}.values():
+                    found[match.secret_id].append(Copy(record, text, match))
+        return dict(found)
+
+    def masked(self, words: str) -> str:
+        return redacted([text := as_bytes(words)], self.find(text))[0]
+
+    def context(self, copy: Copy) -> str:
+        text, match = copy.text, copy.match
+        pieces = [text[: match.start], text[match.start : match.end], text[match.end :]]
+        before, _, after = redacted(pieces, self.find(text))
+        preview = self.knowledge.secrets[match.secret_id].preview
+        return f"{before[-_CONTEXT_CHARACTERS:]}{preview}{after[:_CONTEXT_CHARACTERS]}".strip()
+
+    def _detect(self, text: bytes) -> list[Match]:
+        if text not in self._detected:
+            self._detected[text] = self.knowledge.detect(text, None)
+        return self._detected[text]
+
+
+class Quarry:
+    """The values that one purge is after. A followed one is also found in pieces, as a server's chunks cut it."""
+
+    def __init__(self, audit: Audit, secret_ids: Collection[str], values: Iterable[Match]) -> None:
+        self.audit = audit
+        self.secret_ids = list(secret_ids)
+        self.values = list({match.value: match for match in values if match.value}.values())
+        knowledge = audit.knowledge
+        followed = [match for match in self.values if knowledge.secrets[match.secret_id].followed]
+        self._needles = Needles(knowledge.hasher, followed)
+
+    def find(self, text: bytes) -> list[Match]:
+        whole = [match for match in self.audit.find(text) if match.secret_id in self.secret_ids]
+        return whole + outside_markers(text, self._needles.find(text))
+
+    def holders(self) -> list[Record]:
+        return [r for r in self.audit.records if any(self.find(_encoded(text)) for text in r.texts())]
+
+    def cleaned(self, text: Text) -> str:
+        if not (matches := self.find(_encoded(text))):
+            return text.words
+        label, words = redacted([as_bytes(text.label), as_bytes(text.words)], matches)
+        return words if label == text.label else f"[REDACTED:{matches[0].rule}]"
+
+    def masked(self, words: str) -> str:
+        return self.audit.masked(self.cleaned(Text("", words)))

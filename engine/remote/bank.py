@@ -1,0 +1,282 @@
+"""A bank on a Hindsight server. What it sends is screened first, and what it receives stays in memory."""
+
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from engine.bank import Change, FactList
+from engine.banks.registry import short_name
+from engine.errors import HindsightError, InvalidInputError, NotFoundError
+from engine.progress import Progress, quietly
+from engine.reflect.values import Answer
+from engine.remote import memories
+from engine.remote.client import Client, Json, segment
+from engine.remote.fact_list import RemoteFactList, plainest_word
+from engine.remote.outgoing import Outgoing
+from engine.remote.spelling import labels, moment_of, with_reason
+from engine.retain.entities import find_entities
+from engine.store.database import Database
+from engine.text import fold
+from engine.values import (
+    STRATEGIES,
+    ConversationSummary,
+    Detail,
+    Entity,
+    Fact,
+    FactFilter,
+    Kind,
+    Neighbourhood,
+    Query,
+    Recalled,
+    Role,
+    Status,
+)
+
+if TYPE_CHECKING:
+    from engine.remote.defense import ServerDefense
+
+_STATUS_SECONDS = 5
+_RECALL_SECONDS = 120
+_TOKENS_A_RESULT = 800  # the server has no top-k, and a fact can be a whole chunk
+_MOST_LISTED = 1000  # conversations, and facts about one entity
+_MOST_ENTITIES = 20_000
+_STILL_IN_DOCUMENT = "The server keeps the old words in the fact's document; a purge, or deleting that, erases them."
+
+
+@dataclass(frozen=True, slots=True)
+class ListedBank:
+    name: str
+    facts: int
+
+
+def list_banks(client: Client) -> list[ListedBank]:
+    banks = (ListedBank(bank["bank_id"], bank.get("fact_count") or 0) for bank in client.items("banks", key="banks"))
+    return sorted(banks, key=lambda bank: bank.name.casefold())
+
+
+class RemoteBank:
+    """Making one contacts nothing. Unless `exact`, the name is looked up on first use, as a local bank's would be."""
+
+    def __init__(
+        self, database: Database, client: Client, name: str, exact: bool = False, create: bool = False
+    ) -> None:
+        self.database = database
+        self.client = client
+        self.server = client.server
+        self.outgoing = Outgoing(database)
+        self.traced = True  # a trace gives each strategy's ranks, and is many times the size of the answer
+        self._name, self._exact, self._create = name, exact, create
+        self._seen: object = None
+        self._changes = 0
+
+    @property
+    def id(self) -> str:
+        if not self._exact:
+            self._name, self._exact = self._look_up(self._name), True
+        return self._name
+
+    @property
+    def name(self) -> str:
+        return f"{self._name} on {self.server.name}"
+
+    def path(self, *parts: str) -> str:
+        if "/" in self.id:
+            raise InvalidInputError("a server cannot address a bank with a / in its name")
+        return "/".join(map(segment, ("banks", self.id, *parts)))
+
+    def status(self) -> Status:
+        try:
+            latest, total = self.client.page(
+                self.path("memories", "list"), 0, 1, seconds=_STATUS_SECONDS, time_field="updated_at"
+            )
+        except HindsightError as error:
+            return Status(self.name, synced=False, watching=False, facts=0, problems=[str(error)])
+        self._seen = total, *(memory.get("updated_at") for memory in latest)
+        return Status(self.name, synced=True, watching=False, facts=total)
+
+    def revision(self) -> int:
+        """Others' changes show once `status` has seen them."""
+        return hash((self._seen, self._changes))
+
+    def changed(self) -> None:
+        self._changes += 1
+
+    def facts(self, wanted: FactFilter, lead: int = 0) -> FactList:
+        documents = self._documents_starting(wanted.session) if wanted.session else []
+        document = documents[0] if len(documents) == 1 else None
+        return RemoteFactList(self.client, self.path("memories", "list"), wanted, document)
+
+    def detail(self, fact_id: str) -> Detail:
+        memory = self._memory(fact_id)
+        fact = memories.fact_of(memory)
+        sources = [(source["id"], source["text"]) for source in memory.get("source_memories") or ()]
+        if chunk := memory.get("chunk_id"):
+            with suppress(NotFoundError):  # a server can be set to keep no source text
+                sources.append((chunk, self.client.get(f"chunks/{segment(chunk)}")["chunk_text"] or ""))
+        edited_at = moment_of(memory.get("edited_at"))
+        return Detail(fact, [fact], [(edited_at, "edited")] if edited_at else [], memories.shown_turns(fact, sources))
+
+    def conversations(self) -> list[ConversationSummary]:
+        return [
+            ConversationSummary(
+                memories.agent_of(each), each["id"], moment_of(each["updated_at"]) or 0, each["memory_unit_count"], ""
+            )
+            for each in islice(self.client.items(self.path("documents")), _MOST_LISTED)
+        ]
+
+    def recall(self, query: Query, progress: Progress = quietly) -> Recalled:
+        if not (question := self.outgoing.question(query.text)):
+            return Recalled([], [])
+        tokens = query.max_tokens or query.limit * _TOKENS_A_RESULT
+        body = {"query": question, "max_tokens": tokens, "trace": self.traced}
+        reply = self.client.call("POST", self.path("memories", "recall"), _RECALL_SECONDS, json=body)
+        hits, notices = [hit for hit in memories.hits_of(reply) if memories.matches(hit.fact, query.filter)], []
+        if set(query.strategies) != set(STRATEGIES):
+            hits = [hit for hit in hits if hit.ranks.keys() & query.strategies]
+            notices.append("a server cannot switch a strategy off, so what only that one found is hidden")
+        return Recalled(hits[: query.limit], notices)
+
+    def reflect(self, question: str) -> Answer:
+        if not (question := self.outgoing.question(question)):
+            raise InvalidInputError("the question is empty")
+        reply = self.client.call("POST", self.path("reflect"), json={"query": question, "include": {"facts": {}}})
+        cited = (reply.get("based_on") or {}).get("memories") or ()
+        return Answer(reply["text"], [memories.fact_of(each) for each in cited if each.get("id")], by=self.server.name)
+
+    def entities(self, words: str = "", limit: int = 200) -> list[Entity]:
+        listed = islice(self.client.items(self.path("entities")), _MOST_ENTITIES)
+        named = (each for each in listed if fold(words) in fold(each["canonical_name"]))
+        return [Entity(each["canonical_name"], each["mention_count"]) for each in islice(named, limit)]
+
+    def neighbourhood(self, name: str) -> Neighbourhood:
+        listed = self.client.items(self.path("entities"))
+        entity = next((each for each in listed if fold(each["canonical_name"]) == fold(name)), None)
+        if entity is None:
+            raise NotFoundError(f"{self.server.name} knows no entity of that name")
+        items, total = self.client.page(self.path("memories", "list"), 0, _MOST_LISTED, entity_id=entity["id"])
+        facts, name = list(map(memories.fact_of, items)), entity["canonical_name"]
+        shared = Counter(other for fact in facts for other in fact.entities if other != name)
+        return Neighbourhood(Entity(name, total), [Entity(*each) for each in shared.most_common()], facts)
+
+    def retain(self, text: str, reason: str | None = None, kind: Kind | None = None, by: Role = "user") -> None:
+        words = with_reason(self.outgoing.fact(text), self.outgoing.reason(reason))
+        self._retain(f"manual:{uuid.uuid4()}", words, "manual", labels(kind or "note", by), find_entities(words))
+
+    def add_document(self, title: str, content: str, by: Role = "user") -> None:
+        self._retain(self.outgoing.fact(title), self.outgoing.document(content), "document", labels("note", by))
+
+    def edit(
+        self,
+        fact_id: str,
+        text: str | None = None,
+        reason: str | None = None,
+        kind: Kind | None = None,
+        by: Role = "user",
+    ) -> Change:
+        fact = self._curable(fact_id)
+        if kind not in (None, fact.kind):
+            raise self._lacks("change a fact's kind")
+        self._rewrite(fact.id, fact.text if text is None else text, fact.reason if reason is None else reason)
+        return Change(partial(self._rewrite, fact.id, fact.text, fact.reason), notice=_STILL_IN_DOCUMENT)
+
+    def delete(self, fact_ids: Sequence[str]) -> Change:
+        """No route erases one fact, so they are invalidated."""
+        chosen = list({self._curable(fact_id).id: None for fact_id in fact_ids})
+        self._set_state(chosen, "invalidated")
+        return Change(partial(self._set_state, chosen, "valid"), notice=_STILL_IN_DOCUMENT)
+
+    def link(self, one: str, other: str, linked: bool) -> None:
+        raise self._lacks("record that one fact replaces another")
+
+    def mute(self, fact_id: str, muted: bool) -> None:
+        raise self._lacks("mute a fact")
+
+    def delete_conversation(self, session: str) -> None:
+        found = self._documents_starting(session) if session else []
+        if not found:
+            raise NotFoundError(f"{self.server.name} has no document with that id")
+        if len(found) > 1:
+            raise InvalidInputError("several documents have an id that starts that way; give more of it")
+        self.client.call("DELETE", self.path("documents", found[0]))
+        self.changed()
+
+    def delete_bank(self) -> None:
+        self.client.call("DELETE", self.path())
+        self.changed()
+
+    def patch(self, fact_id: str, **fields: Json) -> None:
+        self.client.call("PATCH", self.path("memories", fact_id), json=fields)
+        self.changed()
+
+    def defense(self, all_repos: bool = False) -> "ServerDefense":
+        if all_repos:
+            raise InvalidInputError("a server is audited one bank at a time; give --bank instead of --all-repos")
+        return self._defense
+
+    @cached_property
+    def _defense(self) -> "ServerDefense":
+        from engine.remote.defense import ServerDefense
+
+        return ServerDefense(self)
+
+    def _look_up(self, name: str) -> str:
+        names = [bank.name for bank in list_banks(self.client)]
+        found = [name] if name in names else [full for full in names if fold(short_name(full)) == fold(name)]
+        if len(found) > 1:
+            raise InvalidInputError(f"{name!r} could be {' or '.join(found)}")
+        if not found and not self._create:
+            others = f"it has {', '.join(names[:5])}{' and more' * (len(names) > 5)}" if names else "it has none"
+            raise NotFoundError(f"{self.server.name} has no bank named {name!r} ({others}); choose one with --bank")
+        return found[0] if found else name
+
+    def _memory(self, fact_id: str) -> Json:
+        start = fact_id.strip().lower()
+        found = [start]
+        try:
+            uuid.UUID(start)
+        except ValueError:
+            listed = self.client.items(self.path("memories", "list")) if start else iter(())
+            found = [memory["id"] for memory in listed if memory["id"].startswith(start)]
+        if len(found) > 1:
+            raise InvalidInputError("several facts have an id that starts that way; give more of it")
+        memory = self.client.get(self.path("memories", found[0])) if found else None
+        if memory is None or memory.get("state") == "invalidated":
+            raise NotFoundError('no fact has that id; run "hindsight-tui facts" to see ids')
+        return memory
+
+    def _curable(self, fact_id: str) -> Fact:
+        if memories.is_observation(memory := self._memory(fact_id)):
+            raise self._lacks("change an observation; edit or delete the facts that it was made from")
+        return memories.fact_of(memory)
+
+    def _rewrite(self, fact_id: str, text: str, reason: str | None) -> None:
+        self.patch(fact_id, text=with_reason(self.outgoing.fact(text), self.outgoing.reason(reason)))
+
+    def _set_state(self, fact_ids: list[str], state: str) -> None:
+        for fact_id in fact_ids:
+            self.patch(fact_id, state=state)
+
+    def _retain(
+        self, document: str, content: str, agent: str, metadata: dict[str, str], names: Sequence[str] = ()
+    ) -> None:
+        item: Json = {"content": content, "document_id": document, "tags": [f"harness:{agent}"], "metadata": metadata}
+        item["entities"] = [{"text": name} for name in names]
+        self.client.call("POST", self.path("memories"), json={"items": [item]})
+        self.changed()
+
+    def _documents_starting(self, start: str) -> list[str]:
+        with suppress(NotFoundError):
+            return [self.client.get(self.path("documents", start))["id"]]
+        return [
+            each["id"]
+            for each in self.client.items(self.path("documents"), q=plainest_word(start))
+            if each["id"].startswith(start)
+        ]
+
+    def _lacks(self, action: str) -> InvalidInputError:
+        return InvalidInputError(f"a Hindsight server cannot {action}")

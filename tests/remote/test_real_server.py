@@ -1,0 +1,70 @@
+"""Moving a bank to and from the real server."""
+
+import pytest
+
+from engine.remote import operations
+from engine.values import Query
+from tests.defense.shapes import github_token
+from tests.remote.conftest import flags
+from tests.remote.test_audit import retain, served
+
+pytestmark = pytest.mark.external
+
+
+@pytest.fixture
+def talk(world):
+    world.conversation("Let's use Procrastinate for jobs because it needs only PostgreSQL.", "Understood.")
+    world.conversation("Never deploy on Fridays, since the Zanzibar office is closed.", "Noted.")
+    world.conversation("日時はUTCで保存することにします。海外ユーザーがいるからです。", "承知しました。")
+    world.retain()
+
+
+def test_our_export_is_taken_as_it_is_and_recalled(world, real, talk, tmp_path):
+    world.run("export", str(tmp_path / "bank.zip"))
+    upload = {"params": {"mode": "merge"}, "files": {"file": ("bank.zip", (tmp_path / "bank.zip").read_bytes())}}
+    operations.finished(
+        real, real.client.call("POST", real.path("transfer", "import"), **upload)["operation_id"], "import"
+    )
+
+    best = world.json("recall", "which queue runs the jobs?", *flags(real))["results"][0]
+
+    (ours,) = world.facts("Procrastinate")
+    assert (best["text"], best["reason"]) == (ours.text, ours.reason)
+    theirs = real.detail(best["id"])
+    assert (theirs.fact.kind, theirs.fact.said_at, theirs.turns[0].role) == (ours.kind, ours.said_at, "user")
+    assert real.status().facts == len(world.facts())
+
+
+def test_there_and_back_by_command(world, real, talk, tmp_path):
+    world.run("export", str(tmp_path / "ours.zip"))
+    assert world.json("import", str(tmp_path / "ours.zip"), *flags(real))["facts"] == len(world.facts())
+    retain(real, "handbook", f"Refunds take five days. CI signs in with {github_token()}.")
+    real.delete([real.recall(Query("Zanzibar")).hits[0].fact.id])
+
+    world.run("export", str(tmp_path / "theirs.zip"), *flags(real))
+    assert world.json("import", str(tmp_path / "theirs.zip"), "--bank", "back")["secrets"] == 1
+
+    facts = world.json("facts", "--bank", "back")["facts"]
+    said = " ".join(fact["text"] for fact in facts)
+    assert all(words in said for words in ("Procrastinate", "UTC", "five days", "[REDACTED:github_token]"))
+    assert "Zanzibar" not in said
+    assert said.count("Procrastinate") == 1
+    assert "Procrastinate" in world.json("recall", "job queue", "--bank", "back")["results"][0]["text"]
+    assert "download_url" not in served(real)
+
+
+def test_a_push_is_recalled_and_a_deletion_leaves_the_server(world, real, talk):
+    assert world.json("push", "--api-url", real.server.url, "--to", real.id)["sent"] == 3
+    assert "Zanzibar" in real.recall(Query("can we deploy on Friday?")).hits[0].fact.text
+    world.bank.delete([world.facts("Zanzibar")[0].id])
+    world.bank.delete_conversation(world.facts("UTC")[0].source.session)
+
+    pushed = world.json("push")
+
+    assert (pushed["sent"], pushed["removed"], pushed["unchanged"]) == (1, 1, 1)
+    assert "Procrastinate" in served(real)
+    assert not any(words in served(real) for words in ("Zanzibar", "海外"))
+
+
+def test_reflect_says_that_this_server_has_no_model(world, real):
+    assert "Reflect requires an LLM" in world.run("reflect", "why?", *flags(real), code=2).stderr
