@@ -39,6 +39,7 @@ class FactList(Protocol):
 class Change:
     undo: Callable[[], None]
     others: int = 0  # facts that repeated the erased words and lost them too
+    notice: str = ""  # what this bank could not erase
 
 
 class Bank(Protocol):

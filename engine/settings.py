@@ -1,6 +1,7 @@
 """Our own settings: one commented TOML file in the data folder."""
 
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -46,11 +47,11 @@ def save_setting(home: Home, *keys: str, value: Any) -> None:
     document = tomlkit.parse(_text(home))
     table: Any = document
     for key in keys[:-1]:
-        table = table.setdefault(key, {})
+        table = table.setdefault(_spelt_in(table, key), {})
     if value is None:
-        table.pop(keys[-1], None)
+        table.pop(_spelt_in(table, keys[-1]), None)
     else:
-        table[keys[-1]] = value
+        table[_spelt_in(table, keys[-1])] = value
     with replacing(home.settings) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
 
@@ -59,6 +60,10 @@ def write_template(home: Home) -> None:
     if not home.settings.exists():
         with replacing(home.settings) as draft:
             draft.write_bytes(_TEMPLATE.read_bytes())
+
+
+def _spelt_in(table: Iterable[str], key: str) -> str:
+    return next((written for written in table if written.lower() == key.lower()), key)
 
 
 def _text(home: Home) -> str:

@@ -6,6 +6,8 @@ from sqlmodel import select
 from engine.banks.plugin import PluginSettings
 from engine.banks.registry import Registry
 from engine.errors import HolderSilentError
+from engine.llm.background import problem as llm_problem
+from engine.remote.sharing import sharing_problems
 from engine.retain.sync import Sync
 from engine.service.backlog import banks_behind
 from engine.service.service import Service
@@ -29,15 +31,14 @@ def bank_status(database: Database, service: Service, bank_id: int) -> Status:
     except HolderSilentError as error:
         holder = None
         problems.append(str(error))
-    unread = sync.unread(registry.transcripts(home.roots).get(bank_id, [])) or (
-        not mutes.commits and sync.moved_heads()
-    )
+    unread = sync.unread(registry.transcripts(home.roots).get(bank_id, [])) or sync.has_new_commits()
     behind = bank_id in banks_behind(database)
     skipped = select(func.total(FileRow.damaged), func.total(FileRow.unknown)).where(FileRow.bank_id == bank_id)
     with database.reading() as connection:
         facts = connection.scalars(select(func.count()).where(FactRow.bank_id == bank_id)).one()
         damaged, unknown = connection.execute(skipped).one()
         problems += [read_meta(connection, "model problem"), *(holder.problems if holder else ())]
+    problems += [llm_problem(database, bank_id), *sharing_problems(database, bank_id)]
     return Status(
         bank=registry.names()[bank_id],
         synced=not unread and not behind,

@@ -14,6 +14,7 @@ def _import_own_engine() -> None:
 
 def main() -> None:
     _import_own_engine()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would spin on the cores that the model needs
     os.umask(0o077)  # the index libraries create their own files
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         # Not through click: the hook runs on every prompt, and a usage error's exit code would block that prompt.

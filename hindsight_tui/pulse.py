@@ -25,7 +25,7 @@ class Reading:
     work: Work | None = None
     behind: frozenset[str] = frozenset()  # the names of banks that are being indexed
     unseen_leaks: int = 0
-    destination: str = "local only"  # where text goes
+    destination: str = ""  # where text goes
     status: Status | None = None
     banks: tuple[BankSummary, ...] = ()
     failure: str | None = None
@@ -87,11 +87,24 @@ class Pulse:
         behind = frozenset(names[each] for each in banks_behind(memory.database) if each in names)
         reading = replace(last, bank=bank, revision=bank.revision(), behind=behind, failure=failure)
         reading = replace(reading, work=workspace.work or work, traffic=local.latest_event() if local else 0)
+        reading = replace(reading, unseen_leaks=self._unseen_leaks())
         if (reading.revision, behind, bool(work)) != (last.revision, last.behind, bool(last.work)):
             self._survey_at = 0
         if bank is not last.bank or time.monotonic() >= max(self._survey_at, self._quiet_until):
             started = time.monotonic()
             self._survey_at = started + _SURVEY_SECONDS
             reading = replace(reading, status=bank.status(), banks=tuple(memory.registry.summaries()))
+            reading = replace(reading, destination=self._destination())
             self._quiet_until = started + (time.monotonic() - started) / _SURVEY_SHARE
         return reading
+
+    def _unseen_leaks(self) -> int:
+        from engine.defense.desk import Defense
+
+        return Defense(bank.database, bank.id, bank.service).unseen() if (bank := self._workspace.local) else 0
+
+    def _destination(self) -> str:
+        from engine.llm import provider
+
+        server, model = self._workspace.destination(), provider.destination(self._workspace.memory.home)
+        return " · ".join(filter(None, [server, None if server and model == provider.LOCAL_ONLY else model]))

@@ -81,7 +81,8 @@ def add_document(database: Database, bank_id: int, title: str, content: str, aut
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         earlier = select(TurnRow).join(ConversationRow, col(ConversationRow.id) == TurnRow.conversation_id)
-        earlier = earlier.filter_by(bank_id=bank_id, agent="document", session=title).where(TurnRow.uuid != name)
+        earlier = earlier.where(ConversationRow.agent == "document", ConversationRow.session == title)
+        earlier = earlier.where(ConversationRow.bank_id == bank_id, TurnRow.uuid != name)
         remove_turns(changes, connection.execute(earlier).all())
         Intake(changes, "document", title).add(screened)
     database.erase_freed_bytes()

@@ -1,5 +1,6 @@
 """What the hook does by itself when no lease holder answers. It never opens Chroma, writes an index or downloads."""
 
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -14,10 +15,12 @@ _FACTS_AT_ONCE = 16
 
 
 def answer_prompt(home: Home, request: dict[str, Any], reply: dict[str, Any]) -> None:
+    database = Database(home)
+    service = Service(database)
+    threading.Thread(target=service.cold_model.warm, daemon=True).start()
     from engine.inject.prompts import PromptDesk
 
-    database = Database(home)
-    desk = PromptDesk(database, Service(database).recall_cold)
+    desk = PromptDesk(database, service.recall_cold)
     desk.answer(prompt_from(request), reply)
     desk.close()
 

@@ -43,6 +43,7 @@ class Prompt:
     transcript: Path | None
     text: str
     asked_at: float
+    started_at: float  # when the work on it began
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class PromptDesk:
         return any(detail["mark"] == mark for detail in details)
 
     def _record(self, bank_id: int, prompt: Prompt, action: str, **detail: object) -> None:
-        milliseconds = round((time.time() - prompt.asked_at) * 1000)
+        milliseconds = round((time.time() - prompt.started_at) * 1000)
 
         def write() -> None:
             with self._database.writing() as connection:

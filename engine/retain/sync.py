@@ -97,7 +97,10 @@ class Sync:
         # Another process got there first, so go on from where it is.
         return added + (self._read(transcript, _bookmark(row), status) if row else 0)
 
-    def moved_heads(self) -> dict[Path, str]:
+    def has_new_commits(self) -> bool:
+        return bool(self._moved_heads()) and not self.mutes().commits
+
+    def _moved_heads(self) -> dict[Path, str]:
         """The git directories whose HEAD has moved since their commits were read, with a stamp of where it is."""
         with self._database.reading() as connection:
             marks = select(MarkRow.value).where(MarkRow.kind == "git", MarkRow.bank_id == self._bank_id)
@@ -110,7 +113,7 @@ class Sync:
 
     def _read_commits(self) -> int:
         added = 0
-        for git, stamp in self.moved_heads().items():
+        for git, stamp in self._moved_heads().items():
             with self._database.reading() as connection:
                 last = read_meta(connection, f"commits:{git}").partition(" ")[2]
             commits = commit_messages(git, since=last)

@@ -1,16 +1,21 @@
-"""The holder's background work: reading transcripts as they grow, then settling their banks."""
+"""The holder's background work: reading transcripts as they grow, settling their banks, then the errands."""
 
 import threading
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from engine.banks.registry import Registry
 from engine.errors import CancelledError, describe
 from engine.home import Roots
+from engine.llm.background import extract_in_background
+from engine.remote.sharing import push_while_watching
 from engine.retain.sync import Sync
 from engine.service.backlog import banks_behind
 from engine.service.keeper import Keeper
+from engine.service.worker import Worker
 from engine.sources.turn import Transcript
 from engine.sources.watcher import Watcher
 from engine.store.database import Database
@@ -19,7 +24,7 @@ from engine.values import Work
 _INTEREST_SECONDS = 6  # a client renews its interest every second or so, so a dead one is soon forgotten
 _SWEEP_SECONDS = 20  # for commits, settings and failures, which raise no file event
 _POLL_SECONDS = 2  # when the system has no watches left
-_BURST_SECONDS = 0.02
+_EVERYTHING, _SWEEP = "/everything", "/sweep"  # among the names of changed folders, which hold no slash
 
 
 class Follower:
@@ -30,19 +35,16 @@ class Follower:
         self._registry = Registry(database)
         self._lock = threading.Lock()
         self._interests: dict[tuple[Roots, int], float] = {}
-        self._unsettled: dict[int, None] = {}  # a set that keeps its order
         self._attempted: dict[int, int] = {}
         self._swept_at = 0.0
+        self._settings: dict[Roots, list[int]] = {}
         self._work: dict[str, Work] = {}
         self._problems: dict[tuple[str, int], str] = {}
-        self._to_read, self._to_settle = threading.Event(), threading.Event()
-        self._watcher = Watcher(self._to_read.set)
-        self._threads = [
-            threading.Thread(target=self._repeat, args=loop, daemon=True)
-            for loop in ((self._to_read, self._read), (self._to_settle, self._settle))
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._reader: Worker[str] = Worker(lambda names: self._attempt("find", 0, partial(self._read, names)), stopping)
+        self._settler: Worker[int] = Worker(partial(self._for_each, "settle", self._settle), stopping)
+        # Apart, because these wait for the network.
+        self._errands: Worker[int] = Worker(partial(self._for_each, "errand", self._run_errands), stopping)
+        self._watcher = Watcher(lambda path: self._reader.ask(*(Path(path).parts if path else [_EVERYTHING])))
 
     def follow(self, roots: Roots, bank_ids: Collection[int]) -> None:
         now = time.monotonic()
@@ -50,10 +52,11 @@ class Follower:
             new = [bank_id for bank_id in bank_ids if (roots, bank_id) not in self._interests]
             self._interests |= {(roots, bank_id): now + _INTEREST_SECONDS for bank_id in bank_ids}
             self._interests = {interest: end for interest, end in self._interests.items() if end > now}
-            pause = _SWEEP_SECONDS if self._watcher.cover(roots) else _POLL_SECONDS
-            if new or now - self._swept_at > pause:
+            covered = self._watcher.cover(roots)
+            if new or now - self._swept_at > (_SWEEP_SECONDS if covered else _POLL_SECONDS):
                 self._swept_at = now
-                self._to_read.set()
+                self._reader.ask(_EVERYTHING if new or self._problems or not covered else _SWEEP)
+                self._errands.ask(*self.followed())
                 if self._problems or self._keeper.model.problem:
                     new = list(bank_ids)
         behind = banks_behind(self._database)
@@ -63,39 +66,35 @@ class Follower:
                 self.settle_soon(bank_id)
 
     def settle_soon(self, bank_id: int) -> None:
-        self._unsettled[bank_id] = None
-        self._to_settle.set()
+        self._settler.ask(bank_id)
 
     def followed(self) -> set[int]:
         now = time.monotonic()
         return {bank_id for (_, bank_id), end in list(self._interests.items()) if end > now}
 
     def work(self) -> Work | None:
-        return self._work.get("read") or self._work.get("settle")
+        return self._work.get("read") or self._work.get("settle") or self._work.get("errand")
 
     def problems(self) -> list[str]:
         return sorted(set(self._problems.values()))
 
     def close(self, seconds: float) -> bool:
-        """Call it once `stopping` is set. False means that a step is still running."""
+        """Call it once `stopping` is set. False means that a step which writes the indexes is still running."""
         self._watcher.close()
-        self._to_read.set()
-        self._to_settle.set()
         deadline = time.monotonic() + seconds
-        for thread in self._threads:
-            thread.join(max(deadline - time.monotonic(), 0))
-        return not any(thread.is_alive() for thread in self._threads)
+        ended = [worker.join(deadline) for worker in (self._reader, self._settler, self._errands)]
+        return all(ended[:2])
 
-    def _repeat(self, wanted: threading.Event, step: Callable[[], None]) -> None:
-        while wanted.wait() and not self._stopping.wait(_BURST_SECONDS):
-            wanted.clear()
-            self._attempt("start", 0, step)
+    def _for_each(self, job: str, step: Callable[[int], None], bank_ids: list[int]) -> None:
+        for bank_id in bank_ids:
+            self._attempt(job, bank_id, partial(step, bank_id))
 
     def _attempt(self, job: str, bank_id: int, step: Callable[[], object]) -> None:
         """One bank's failure is shown, and does not stop the others."""
         try:
-            step()
-            self._problems.pop((job, bank_id), None)
+            if not self._stopping.is_set():
+                step()
+                self._problems.pop((job, bank_id), None)
         except CancelledError:
             pass
         except Exception as error:
@@ -103,14 +102,30 @@ class Follower:
         finally:
             self._work.pop(job, None)
 
-    def _read(self) -> None:
-        interests = list(self._interests)
-        followed = self._registry.names(followed_only=True)
+    def _read(self, names: list[str]) -> None:
+        """Reads the banks that have a transcript in a folder of one of these names."""
+        changed, followed = set(names), self._registry.names(followed_only=True)
+        interests = [interest for interest in list(self._interests) if interest[1] in followed]
         for roots in {roots for roots, _ in interests}:
+            home = self._database.home._replace(roots=roots)
+            syncs = {bank: Sync(self._database, home, bank) for wanted, bank in interests if wanted == roots}
+            everything = self._settings_changed(roots) or _EVERYTHING in changed
+            due = {bank for bank, sync in syncs.items() if everything or (_SWEEP in changed and sync.has_new_commits())}
+            if not due and changed == {_SWEEP}:
+                continue
             transcripts = self._registry.transcripts(roots)
-            for bank_id in [bank_id for wanted, bank_id in interests if wanted == roots and bank_id in followed]:
-                sync = Sync(self._database, self._database.home._replace(roots=roots), bank_id)
-                self._attempt("read", bank_id, partial(self._read_bank, sync, bank_id, transcripts.get(bank_id, [])))
+            for bank_id, sync in syncs.items():
+                own = transcripts.get(bank_id, [])
+                if bank_id in due or any(each.path.parent.name in changed for each in own):
+                    self._attempt("read", bank_id, partial(self._read_bank, sync, bank_id, own))
+
+    def _settings_changed(self, roots: Roots) -> bool:
+        stamps = []
+        for path in (self._database.home.settings, roots.plugin):
+            with suppress(OSError):
+                stamps.append(path.stat().st_mtime_ns)
+        known, self._settings[roots] = self._settings.get(roots), stamps
+        return known != stamps
 
     def _read_bank(self, sync: Sync, bank_id: int, transcripts: list[Transcript]) -> None:
         progress = partial(self._report, "read", bank_id)
@@ -118,11 +133,17 @@ class Follower:
             self._keeper.index_keywords(bank_id, progress)
             self.settle_soon(bank_id)
 
-    def _settle(self) -> None:
-        while self._unsettled and not self._stopping.is_set():
-            del self._unsettled[bank_id := next(iter(self._unsettled.copy()))]
-            progress = partial(self._report, "settle", bank_id)
-            self._attempt("settle", bank_id, partial(self._keeper.settle, bank_id, progress))
+    def _settle(self, bank_id: int) -> None:
+        self._keeper.settle(bank_id, partial(self._report, "settle", bank_id))
+        if bank_id in self.followed():
+            self._errands.ask(bank_id)
+
+    def _run_errands(self, bank_id: int) -> None:
+        """Each does nothing unless the user has switched it on."""
+        progress = partial(self._report, "errand", bank_id)
+        push_while_watching(self._database, bank_id, progress)
+        if extract_in_background(self._database, bank_id, progress):
+            self.settle_soon(bank_id)
 
     def _report(self, job: str, bank_id: int, stage: str, done: int, total: int) -> None:
         if self._stopping.is_set():

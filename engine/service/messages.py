@@ -18,7 +18,10 @@ def prompt_from(data: dict[str, Any]) -> "Prompt":
         "directory": Path(data["directory"]),
         "transcript": Path(data["transcript"]) if data["transcript"] else None,
     }
-    return Prompt(**{**data, **paths, "roots": roots_from(data["roots"]), "session": encodable(data["session"])})
+    return Prompt(
+        **{**data, **paths, "roots": roots_from(data["roots"]), "session": encodable(data["session"])},
+        started_at=data["asked_at"],
+    )
 
 
 def roots_from(paths: list[str]) -> Roots:

@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from engine.errors import CancelledError, HindsightError, HolderSilentError, ModelUnavailableError
+from engine.errors import CancelledError, HindsightError, HolderSilentError
 from engine.progress import Progress, quietly
 from engine.service import wire
 from engine.service.lease import Lease
@@ -16,9 +17,9 @@ from engine.store.database import Database
 from engine.values import HolderState, Query, Recalled
 
 if TYPE_CHECKING:
-    from engine.recall.encoder import Encoder
     from engine.recall.index import BankIndex
     from engine.service.holder import Holder
+    from engine.service.model_slot import ModelSlot
 
 _GLANCE_SECONDS = 1.0
 _SILENCE_REMEMBERED_SECONDS = 30
@@ -33,7 +34,6 @@ class Service:
         self._closed = False
         self._silence: tuple[float, str] = (0, "")
         self._cold_indexes: dict[int, BankIndex] = {}
-        self._cold_encoder: Encoder | None = None
 
     def recall(self, bank_id: int, query: Query, progress: Progress = quietly) -> Recalled:
         if time.monotonic() >= self._silence[0]:
@@ -44,19 +44,19 @@ class Service:
         recalled = self.recall_cold(bank_id, query)
         return replace(recalled, notices=[*recalled.notices, self._silence[1]])
 
+    @cached_property
+    def cold_model(self) -> "ModelSlot":
+        from engine.service.model_slot import ModelSlot
+
+        return ModelSlot(self._database)
+
     def recall_cold(self, bank_id: int, query: Query) -> Recalled:
         """Needs no lease: it never opens Chroma, writes an index or downloads."""
-        from engine.recall.encoder import load_encoder
         from engine.recall.index import BankIndex
-        from engine.service.backlog import model_name
 
-        with suppress(ModelUnavailableError):
-            self._cold_encoder = self._cold_encoder or load_encoder(
-                self._home.cache, model_name(self._database), download=False
-            )
         if bank_id not in self._cold_indexes:
             self._cold_indexes[bank_id] = BankIndex(self._database, bank_id, owner=False)
-        return self._cold_indexes[bank_id].recall(query, self._cold_encoder)
+        return self._cold_indexes[bank_id].recall(query, self.cold_model.ready())
 
     def settle(self, bank_id: int, progress: Progress = quietly) -> str | None:
         """Waits until the bank is fully indexed. Returns why there are no vectors, if there are none."""
@@ -94,8 +94,8 @@ class Service:
     def close(self) -> None:
         with self._changing:
             self._closed = True
-            if self._holder:
-                self._holder.close()
+            if self._holder and self._holder.close():
+                self._holder = None
 
     def _glance(self, operation: str, **arguments: Any) -> Any:
         """Asks without ever taking the lease."""

@@ -1,5 +1,6 @@
 """Says when any agent's transcripts may have changed."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,14 +23,16 @@ _WRITES: list[type[events.FileSystemEvent]] = [
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, changed: Callable[[], None]) -> None:
+    """`changed` gets a path, or None when anything may have changed."""
+
+    def __init__(self, changed: Callable[[str | None], None]) -> None:
         self._changed = changed
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[Path, tuple[int, ObservedWatch]] = {}
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        self._changed()
+        self._changed(None if event.is_directory else os.fsdecode(event.dest_path or event.src_path))
 
     def cover(self, roots: Roots) -> bool:
         """Call it every second or so, to pick up folders that appear. False means that the caller must poll."""
@@ -55,7 +58,7 @@ class Watcher(events.FileSystemEventHandler):
         self._forget(folder)
         watch = self._observer.schedule(self, str(folder.resolve()), recursive=True, event_filter=_WRITES)
         self._watches[folder] = inode, watch
-        self._changed()
+        self._changed(None)
 
     def _forget(self, folder: Path) -> None:
         if folder in self._watches:

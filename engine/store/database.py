@@ -19,6 +19,15 @@ from engine.store import migrations
 from engine.store.tables import MetaRow
 
 BUSY_SECONDS = 30
+_DAMAGED = (
+    ". It is damaged, and was left as it is: restore a backup, or move it away to start again from the transcripts"
+)
+_ADVICE = {
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_IOERR: ". The disk may be full",
+    sqlite3.SQLITE_CANTOPEN: ". Its folder must be writable",
+}
 
 
 class Database:
@@ -49,7 +58,8 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            raise StoreError(f"cannot use {self.home.database}: {error.orig}") from None
+            advice = _ADVICE.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, "")
+            raise StoreError(f"cannot use {self.home.database}: {error.orig}{advice}") from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -1,4 +1,4 @@
-"""Adds to and removes from a JSON document by splicing its text, so that every other byte stays as the user wrote it."""
+"""Edits a JSON document by splicing its text, so that every other byte stays as the user wrote it."""
 
 import json
 import re

@@ -72,7 +72,7 @@ def build_server(session: Session) -> MCPServer:
 
     @tool()
     def hindsight_reflect(query: str) -> str:
-        """Answer a question from memory: the current decisions, their reasons and what they replaced, with citations."""
+        """Answer from memory: the current decisions, their reasons and what they replaced, with citations."""
         from engine.reflect.tools import reflect_text
 
         return reflect_text(session.answering_bank(), query)
@@ -98,7 +98,7 @@ def build_server(session: Session) -> MCPServer:
 
     @tool(read_only=False)
     def hindsight_correct(fact_id: str, text: str, reason: str | None = None) -> str:
-        """Replace the text of a wrong fact, by its id from hindsight_recall. It then counts as yours, not the user's."""
+        """Replace the text of a wrong fact, by its id from hindsight_recall. It counts as yours, not the user's."""
         return session.correct(fact_id, text, reason)
 
     @tool(read_only=False)

@@ -12,6 +12,12 @@ from hindsight_tui.agents.json_text import Keys, appended, removed
 
 NAME = "hindsight-tui"
 _OUR_COMMAND = re.compile(r"(?:hindsight-tui'?|-m hindsight_tui) hook [a-z-]+$")
+# From the line break that sets it apart to its last setting, with no comment or blank line after that.
+_OUR_TABLE = re.compile(
+    rf"""(?:\r?\n|\A|^)\[mcp_servers\.["']?{NAME}["']?(?:\.[^\]\n]+)?\].*\n?"""
+    r"(?:(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[^\[#\s].*\n?)*",
+    re.MULTILINE,
+)
 
 
 class Part(Protocol):
@@ -116,16 +122,13 @@ class TomlServer:
         return text
 
     def taken_out(self, text: str, made: set[str]) -> str:
-        import tomlkit
-
+        """By its text: a TOML library would take the comments that follow our table with it."""
         if self.found(text) is None:
             return text
-        body = text.removeprefix("\ufeff")
-        document: Any = tomlkit.parse(body)
-        del document["mcp_servers"][NAME]
-        left = tomlkit.dumps(document)
-        # The line break that set our table apart goes with it.
-        return text[: len(text) - len(body)] + (re.sub(r"\r?\n\Z", "", left) if body.startswith(left) else left)
+        left = _OUR_TABLE.sub("", text)
+        if self.found(left) is not None:
+            raise ValueError(f"{NAME} is not a table of its own, as in [mcp_servers.{NAME}]")
+        return left
 
 
 @dataclass(frozen=True)

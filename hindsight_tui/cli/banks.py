@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 import click
 
-from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
+from hindsight_tui.cli.options import bank_option, chosen_server, json_option, open_local_bank, open_memory, yes_option
 from hindsight_tui.cli.output import confirm, print_json, say
+from hindsight_tui.cli.remotes import print_banks_on
 from hindsight_tui.display import counted
 
 
@@ -21,6 +22,9 @@ def banks(words: str, rename: str | None, merge_into: str | None, as_json: bool,
 
     WORDS keeps those whose name contains it.
     """
+    if (server := chosen_server()) and rename is None and merge_into is None:
+        print_banks_on(server, words, as_json)
+        return
     memory = open_memory()
     if rename is not None:
         memory.registry.rename(open_local_bank().id, rename)

@@ -146,6 +146,8 @@ def _read(file: BinaryIO) -> str:
 def _mention_others(change: "Change") -> None:
     if change.others:
         warn(f"note: the words were also erased from {counted(change.others, 'other fact')} that repeated them")
+    if change.notice:
+        warn(f"note: {change.notice}")
 
 
 def _print_fact(fact: Fact, as_json: bool) -> None:

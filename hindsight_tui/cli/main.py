@@ -43,6 +43,7 @@ COMMANDS = {
     "push": "remotes",
     "export": "archives",
     "import": "archives",
+    "completions": "completions",
 }
 EXIT_ERROR, EXIT_INTERRUPTED = 2, 130
 

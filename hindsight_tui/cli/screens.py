@@ -1,6 +1,7 @@
 """Opening the app."""
 
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import click
@@ -8,6 +9,7 @@ import click
 from engine.errors import InvalidInputError
 from engine.home import Home
 from hindsight_tui.cli.options import open_bank, open_memory
+from hindsight_tui.cli.output import progress_bar
 
 if TYPE_CHECKING:
     from engine.bank import Bank
@@ -25,7 +27,9 @@ def demo() -> None:
     from hindsight_tui.demo.project import demo_memory
 
     _need_terminal()
-    with demo_memory(Home.from_environment().cache) as (memory, bank):
+    with ExitStack() as demo:
+        with progress_bar() as progress:
+            memory, bank = demo.enter_context(demo_memory(Home.from_environment().cache, progress))
         _run(memory, bank)
 
 

@@ -193,7 +193,7 @@ class FactBrowser(Widget):
         if change:
             self._workspace.undoable.append(change)
             echoes = f" Its words also left {counted(change.others, 'other fact')}." if change.others else ""
-            message += f"{echoes} Press u to undo."
+            message += f"{echoes} {change.notice}".rstrip() + " Press u to undo."
         self.list.marked.clear()
         self.notify(message)
         self.post_message(BankChanged())

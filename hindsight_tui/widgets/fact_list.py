@@ -182,13 +182,14 @@ class FactListView(ScrollView, can_focus=True):
             if index < self.count and number not in self._fetching:
                 self._fetching.add(number)
                 facts = self._facts
-                self._jobs.run(partial(facts.page, number * PAGE, PAGE), partial(self._fetched, facts, number))
+                fetch = partial(facts.page, number * PAGE, PAGE)
+                self._jobs.run(fetch, partial(self._fetched, facts, number), key="page")
             return None
         return page[place] if place < len(page) else None
 
     def _fetched(self, facts: FactList, number: int, page: list[Fact | None]) -> None:
         if facts is self._facts:
-            self._fetching.discard(number)
+            self._fetching.clear()  # some were passed over; the repaint asks again for those still in sight
             self._pages[number] = page
             self.refresh()
             if number == self.cursor // PAGE:

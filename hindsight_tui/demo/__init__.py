@@ -1,0 +1,1 @@
+"""A believable project to try the app on."""
