@@ -17,10 +17,10 @@ from engine.values import FactFilter
 
 PROGRAM = str(Path(sys.executable).with_name("hindsight-tui"))
 DAY = 86400
+PATIENCE = float(os.environ.get("PATIENCE", 120))  # seconds; it only stops a broken test from hanging
 
 
-def wait_until(condition, seconds=120):
-    """The limit only stops a broken test from hanging."""
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
