@@ -92,10 +92,12 @@ class FileScan:
         if has_lines(file) and self._trusted(file) and self._only_grew(file, status):
             mark = self._marks[file.path]._asdict()
         result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
+        clean: set[int] = set()  # the clients write most strings more than once
         for document in _readable(file, result):
-            texts = [(text, knowledge.detect(text, file.bank_id)) for text in document.texts()]
+            texts = [(text, knowledge.detect(text, file.bank_id)) for text in document.texts(clean)]
             if matches := [match for text, detected in texts for match in knowledge.with_copies(text, detected)]:
                 result.places += self._places(file, status, document, matches)
+                clean.clear()
             result.mark["offset"] = document.settled
         result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
         return result

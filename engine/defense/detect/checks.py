@@ -19,11 +19,14 @@ Check = Callable[[bytes, Any], Span | list[Span] | None]
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _BLOB = re.compile(rb"[A-Za-z0-9+/]{24}")
 _LINE_START = re.compile(rb"(?:^|\n|\xe2\x86\x92|[^\x00-\x7f])[ \t\d+-]*(?:export )?$")
+_WORD = re.compile(rb"[A-Za-z][a-z]{0,10}[.,:;)]?(?:\s|$)|\W{1,3}(?:\s|$)")
 _LINE_END = re.compile(rb"[ \t]*(?:\r?\n|$|#|[^\x00-\x7f])")
 _IDENTIFIER = re.compile(rb"[A-Za-z_][\w.]*")
 _ID_OR_DIGEST = re.compile(rb"[0-9a-fA-F-]+|[a-z]{2,8}_[A-Za-z0-9]+|.*[/:.].*[/:.].*|(?:\w+-){2,}[0-9a-f]{8,}")
 _ROUND = re.compile(rb"(?i)\b(?:first|second|third|final|last|next|one|single|each|render|\d\w\w) $")
 _NEXT_SETTING = re.compile(rb"[\w/]\?$|=[^\s(){}]*[;&]$")  # of a query or a connection string
+# What follows most names in source code. It is passed over first, for speed.
+_PLAINLY_CODE = re.compile(rb"[A-Za-z_]{0,3}(?:\s|$)|[&*]?(?:[A-Z]?[a-z_]{2,}+\.?){1,6}(?:[(\[{)]|,\s)")
 _SCHEME = re.compile(rb"(?i)(?:bearer|basic|token) +")
 _DEFAULT_PASSWORD = re.compile(
     rb"(?i)(?:(?:my|the|db|user|proxy|a)[-_]?)?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|p)\d?"
@@ -64,6 +67,8 @@ def token(text: bytes, found: Any) -> Span | None:
 
 def named(text: bytes, found: Any) -> Span | None:
     """A literal given to a name that promises a secret."""
+    if _PLAINLY_CODE.match(text, found.end()):
+        return None
     start, end = found.span(1)
     before = text[max(start - 80, 0) : start]
     lead = before.rstrip(_NAME_BYTES)
@@ -123,7 +128,7 @@ def spaced(text: bytes, found: Any) -> Span | None:
     start, end = found.span(1)
     name = text[start:end]
     like_code = text[start - 1 : start] not in b" \n" or name.isupper() or b"_" in name or name[:4].lower() == b"pass"
-    if not like_code or not (span := named(text, found)):
+    if not like_code or _WORD.match(text, found.end()) or not (span := named(text, found)):
         return None
     value = text[span[0] : span[1]]
     flag = text[max(start - 30, 0) : start].rstrip(_NAME_BYTES[:-1]).endswith(b"--")

@@ -11,7 +11,7 @@ from engine.defense.catalog import Form, forms, rules
 from engine.defense.detect.checks import CHECKS
 from engine.defense.detect.escapes import through_escapes
 from engine.defense.detect.match import Match, as_bytes, distinct
-from engine.defense.detect.vendors import vendor_matches
+from engine.defense.detect.vendors import VENDOR_HINT, vendor_matches
 from engine.errors import HindsightError, InvalidInputError
 
 
@@ -72,7 +72,9 @@ class Detector:
         # The last hint matches anything, so no answer at all means that RE2 ran out of memory.
         hinted = _hints().Match(text) or range(len(every))
         found = [match for index in sorted(hinted) if index < len(every) for match in _matches(every[index], text)]
-        return found + vendor_matches(text, self._cache_folder) if self._cache_folder else found
+        if self._cache_folder and compiled(VENDOR_HINT).search(text):
+            found += vendor_matches(text, self._cache_folder)
+        return found
 
     def _users_own(self, text: bytes) -> list[Match]:
         return [match for form in self._custom for match in _matches(form, text)]
@@ -87,9 +89,13 @@ def _rank(rule: str) -> int:
 def _matches(form: Form, text: bytes) -> Iterator[Match]:
     pattern, check = compiled(form.pattern), CHECKS[form.check]
     position = 0
-    while position < len(text) and (found := pattern.search(text, position)):
+    while position < len(text):
+        for found in pattern.finditer(text, position):
+            if spans := check(text, found):
+                break
+        else:
+            return
         position = max(found.end(), position + 1)
-        spans = check(text, found) or []
         for start, end in spans if isinstance(spans, list) else [spans]:
             yield Match(start, end, form.rule, text[start:end], form.certain)
             position = max(position, end)

@@ -13,6 +13,7 @@ _AFTER, _BEFORE, _SOON = 200, 120, 40
 _MIXED_RUN = re.compile(rb"(?<![\w+/.:$%\\-])(?=[\w+/-]*?[a-z]\d*[A-Z])[\w+/-]{20,}+=*(?!\.\w)")
 _MIXED_WORD = re.compile(rb"""(?<=[\s"'`,:({\[>\x80-\xbf])(?=\w*?[a-z]\d*[A-Z])[A-Za-z0-9]{10,64}+(?![\w/(-]|\.\w)""")
 _QUOTED_HEX = re.compile(rb"""(?<=["'`])[0-9a-f]{32,}(?=["'`])""")
+_RUNS = bytes(ord("x" if re.match(rb"[\w+/-]", bytes([byte])) else " ") for byte in range(256))
 _REST_OF_RUN = re.compile(rb"[\w+/=-]*+")
 _RANDOM_BITS = 14  # more than elsewhere, since so little else speaks for it
 _ALONE = re.compile(rb"""(?:\s|```\w*){1,12}[>*`"' -]{0,4}([\w+/-]{20,}+=*)[`"']?(?:[ \t\r]*(?:\n|$)|[^\x00-\x7f])""")
@@ -30,6 +31,8 @@ def nearby(text: bytes, found: Any) -> list[Span]:
     start, end = found.span()
     line_start = max(text.rfind(b"\n", max(start - _BEFORE, 0), start) + 1, start - _BEFORE)
     line_end = stop if (stop := text.find(b"\n", end, end + _AFTER)) >= 0 else min(end + _AFTER, len(text))
+    if b"x" * 20 not in text[line_start : line_end + _AFTER].translate(_RUNS):
+        return []
     spans = [run.span() for run in _MIXED_RUN.finditer(text, line_start, line_end) if not _named_otherwise(text, run)]
     spans += [run.span() for run in _QUOTED_HEX.finditer(text, end, line_end) if _unexplained(text, end, run)]
     introduces = _INTRODUCES.search(text, line_start, line_end) and not _OTHER_THING.search(text, line_start, line_end)
@@ -57,7 +60,7 @@ def unknown_variable(text: bytes, found: Any) -> Span | None:
 def following(text: bytes, found: Any) -> Span | None:
     """The first random word soon after "password" or a user's name, whatever the syntax between them."""
     start = found.end() - 1
-    line = text[start : start + _AFTER].partition(b"\n")[0]
+    line = text[start : start + _SOON + 66].partition(b"\n")[0]
     for word in _MIXED_WORD.finditer(line):
         if word.start() > _SOON or _OTHER_THING.search(line, 0, word.start()):
             break

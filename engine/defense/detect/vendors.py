@@ -12,7 +12,8 @@ from engine.defense.detect.randomness import looks_random
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
-_SHORTEST = 16
+# Only a random value or a URL with a password is kept of what it finds, and a text with either matches this.
+VENDOR_HINT = r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|[a-z][A-Z]{2,}[a-z]|[a-z][A-Z][a-z]?[A-Z]|\d{10}|[a-z]{20}|://\S*@"
 # It misses a token that touches other scripts, and takes text with NULs for UTF-16.
 _BLANKED = bytes(byte if 0 < byte < 128 else 32 for byte in range(256))
 # Our own rules find these with tighter bounds, or they are no secret.
@@ -30,8 +31,6 @@ def _scanner(cache_folder: Path) -> "Scanner":
 
 
 def vendor_matches(text: bytes, cache_folder: Path) -> list[Match]:
-    if len(text) < _SHORTEST:
-        return []
     matches = []
     for finding in _scanner(cache_folder).scan(text.translate(_BLANKED).replace(b"\\n", b" \n")):
         rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id).replace("-", "_")

@@ -29,8 +29,15 @@ class Document:
     record: Any = None  # when it is JSON
     settled: int = 0  # where the next reading of a growing file can start
 
-    def texts(self) -> list[bytes]:
-        return [self.raw] if self.record is None else records.texts_of(self.record)
+    def texts(self, seen: set[int] | None = None) -> list[bytes]:
+        """Leaves out the strings whose hashes are in `seen`, and adds the others' to it."""
+        if self.record is None:
+            return [self.raw]
+        strings = records.strings_of(self.record)
+        if seen is not None:
+            strings = [string for string in strings if hash(string) not in seen]
+            seen.update(map(hash, strings))
+        return records.joined(strings)
 
     def locate(self, find: Finder) -> tuple[list[Edit], list[Match]]:
         if self.record is not None:

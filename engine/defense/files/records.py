@@ -39,21 +39,28 @@ def parse(raw: bytes) -> Any:
     return record if isinstance(record, dict | list) else None
 
 
-def texts_of(record: Any) -> list[bytes]:
-    """Each distinct string once, most of them joined into one text."""
+def strings_of(record: Any) -> list[str]:
+    """Each distinct one once."""
     strings: dict[str, None] = {}
     pending = [("", record)]
     for key, value in pending:
         if type(value) is str:
             if key not in STRUCTURAL and len(value) >= _SHORTEST and not (key in _MEDIA_KEYS and _MEDIA.match(value)):
-                strings[_label(key) + value + '"' if _label(key) else value] = None
+                strings[f'{label}{value}"' if (label := _label(key)) else value] = None
         elif type(value) is dict:
             pending += value.items()
         elif type(value) is list:
             pending += [(key, item) for item in value]
-    encoded = [as_bytes(string) for string in strings]
-    quoting = [text for text in encoded if text.startswith(JSON_OPENINGS)]
-    return [SEPARATOR.join(text for text in encoded if not text.startswith(JSON_OPENINGS)), *quoting]
+    return list(strings)
+
+
+def joined(strings: list[str]) -> list[bytes]:
+    """As few texts as can be, since each search costs something to start. Quoted JSON stays apart, to be decoded."""
+    plain: list[bytes] = []
+    quoting: list[bytes] = []
+    for text in map(as_bytes, strings):
+        (quoting if text.startswith(JSON_OPENINGS) else plain).append(text)
+    return [SEPARATOR.join(plain), *quoting] if plain else quoting
 
 
 @lru_cache(maxsize=1024)
