@@ -1,144 +1,120 @@
-"""Trains the sentence classifier on the model-labelled examples beside this file.
+"""Trains the extractor on the model-labelled examples and dialogues beside this file.
 
-usage: python training/train.py [--check]
+usage: python -m training.train [--check]
 
-Writes the weights into the package. With --check, prints five-fold cross-validated accuracy and writes nothing.
+Writes the weights into the package. With --check, prints cross-validated scores and writes nothing.
 """
 
 import argparse
 import json
-import random
 from collections import Counter
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.home import Home
 from engine.recall.encoder import load_encoder
 from engine.retain.draft import Embed
-from engine.retain.extract.classifier import MEANING_SHARE, SCALE, WEIGHTS, WORDING_SHARE
-from engine.retain.extract.features import features
+from engine.retain.extract.reader import ACTS, JUDGES, Reader
+from training.acts import train_acts
+from training.check import count, report
+from training.dialogues import Project, read_projects
+from training.judges import Case, decisions, replacement_cases, sentence_cases
+from training.regression import Matrix, fit_logistic
 
-EXAMPLES = Path(__file__).with_name("examples")
-WORDING_PENALTY = 1.5
-MEANING_PENALTY = 0.03
-CUE_EMPHASIS = 2.0  # a cue stands for many words, so it is penalised less than one word
-STEPS = 150
 FOLDS = 5
-# What may follow a comma without changing what a user's sentence does.
-RUN_ONS = {
-    "decision": ["reason"],
-    "rule": ["reason"],
-    "problem": ["problem", "reason"],
-    "reason": ["reason"],
-    "task": ["task"],
+PENALTIES = {
+    "states": 2,
+    "agrees": 1,
+    "proposes": 1,
+    "explains": 1.5,
+    "names": 1.5,
+    "causes": 1,
+    "fixes": 1,
+    "replaces": 3,
 }
-
-Matrix = NDArray[np.float32]
-
-
-def read_examples(role: str) -> dict[str, str]:
-    """Each sentence's label. A line "# label" heads the sentences that have it."""
-    examples, label = {}, ""
-    for path in sorted(EXAMPLES.glob(f"{role}*.txt")):
-        for line in path.read_text(encoding="utf-8").splitlines():
-            if line.startswith("# "):
-                label = line[2:]
-            elif line:
-                examples[line] = label
-    return examples
-
-
-def run_on(examples: dict[str, str]) -> dict[str, tuple[str, str]]:
-    """Sentences that run on into a second clause, with their label and first clause.
-
-    Without these, length and commas alone would pass for the signs of a decision.
-    """
-    choose = random.Random(0).choice
-    pools: dict[tuple[str, bool], list[str]] = {}
-    for sentence, label in examples.items():
-        pools.setdefault((label, sentence.isascii()), []).append(sentence)
-    made = {}
-    for sentence, label in examples.items():
-        if label in RUN_ONS and len(sentence.encode()) < 70 and choose([True, False]):
-            clause = choose(pools[choose(RUN_ONS[label]), sentence.isascii()])
-            made[sentence.rstrip(".。") + (", " if sentence.isascii() else "、") + clause] = label, sentence
-    return made
-
-
-def fit(inputs: Matrix, targets: Matrix, penalty: float) -> Matrix:
-    """Softmax regression by Adam, with one row of weights for each column of the inputs."""
-    weights = np.zeros((inputs.shape[1], targets.shape[1]), np.float32)
-    mean, square = weights.copy(), weights.copy()
-    for step in range(1, STEPS + 1):
-        odds = np.exp(inputs @ weights)
-        gradient = inputs.T @ (odds / odds.sum(axis=1, keepdims=True) - targets) + penalty * weights
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
-        rate = 0.2 * (1 - step / STEPS)
-        weights -= rate * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-    return weights
 
 
 class Training:
-    def __init__(self, role: str, embed: Embed) -> None:
-        examples = read_examples(role)
-        folds = {sentence: place % FOLDS for place, sentence in enumerate(examples)}
-        self.written = len(examples)
-        for sentence, (label, origin) in run_on(examples).items():
-            examples[sentence], folds[sentence] = label, folds[origin]
-        self.folds = np.array(list(folds.values()))
-        self.labels = sorted(set(examples.values()))
-        self.targets = np.array([[own == label for label in self.labels] for own in examples.values()], np.float32)
-        seen = [set(features(sentence)) for sentence in examples]
-        self.names = sorted(
-            name for name, count in Counter(name for each in seen for name in each).items() if count > 1
-        )
-        self.emphasis = np.array([CUE_EMPHASIS if name.isupper() else 1 for name in self.names], np.float32)
-        self.wording = np.array([[name in each for name in self.names] for each in seen], np.float32)
-        self.vectors = embed(list(examples))
+    """The judges learn from a classifier that has not seen the project at hand, or they would trust it too much."""
 
-    def fit(self, rows: NDArray[np.bool_]) -> tuple[Matrix, Matrix]:
-        wording = fit(self.wording[rows] * self.emphasis, self.targets[rows], WORDING_PENALTY) * self.emphasis[:, None]
-        centre = self.vectors[rows].mean(axis=0)
-        meaning = fit(_with_bias(self.vectors[rows] - centre), self.targets[rows], MEANING_PENALTY)
-        meaning[-1] -= centre @ meaning[:-1]
-        return wording, meaning
+    def __init__(self, embed: Embed) -> None:
+        self.projects = read_projects()
+        self.folds = [self.projects[fold::FOLDS] for fold in range(FOLDS)]
+        self.embed = embed
+        self.models = {"with model": embed, "without model": None}
+        blind = [train_acts(self.without(fold), embed) for fold in self.folds]
+        self.acts = {project.name: acts for fold, acts in zip(self.folds, blind, strict=True) for project in fold}
+        self.cases = {
+            (project.name, model): list(sentence_cases(project, self.reader(project, model)))
+            for project in self.projects
+            for model in self.models
+        }
+        judges = self.judges(self.projects)
+        for project in self.projects:
+            bank = decisions(project, self.reader(project, "with model", judges))
+            for model, own in self.models.items():
+                self.cases[project.name, model] += replacement_cases(bank, own)
 
-    def weights(self) -> dict[str, object]:
-        wording, meaning = (np.rint(part * SCALE).astype(int) for part in self.fit(np.ones(len(self.targets), bool)))
-        by_name = dict(zip(self.names, wording.tolist(), strict=True))
-        return {"labels": self.labels, "wording": by_name, "meaning": meaning.T.tolist()}
+    def without(self, fold: Sequence[Project]) -> list[Project]:
+        return [project for project in self.projects if project not in fold]
 
-    def accuracy(self) -> dict[str, float]:
-        by_wording, by_meaning = np.zeros_like(self.targets), np.zeros_like(self.targets)
-        for fold in range(FOLDS):
-            held = self.folds == fold
-            wording, meaning = self.fit(~held)
-            by_wording[held] = self.wording[held] @ wording
-            by_meaning[held] = _with_bias(self.vectors[held]) @ meaning
-        both = WORDING_SHARE * by_wording + MEANING_SHARE * by_meaning
-        scores = {"wording": by_wording, "meaning": by_meaning, "both": both}
-        right = {name: each.argmax(1) == self.targets.argmax(1) for name, each in scores.items()}
-        return {name: float(each[: self.written].mean()) for name, each in right.items()}
+    def reader(self, project: Project, model: str, judges: Any = None) -> Reader:
+        return Reader(self.models[model], self.acts[project.name], judges)
+
+    def judges(self, projects: Sequence[Project]) -> dict[str, dict[str, Any]]:
+        judges: dict[str, dict[str, Any]] = {}
+        for model in self.models:
+            for question, cases in _by_question(
+                case for each in projects for case in self.cases[each.name, model]
+            ).items():
+                judges.setdefault(question, {})[model] = fit_logistic(cases, PENALTIES[question])
+        return judges
+
+    def check(self) -> None:
+        counts: dict[str, Counter[str]] = {model: Counter() for model in self.models}
+        for fold in self.folds:
+            judges = self.judges(self.without(fold))
+            for project in fold:
+                for model, embed in self.models.items():
+                    counts[model] += count(project, self.reader(project, model, judges), embed, judges)
+        for model, total in counts.items():
+            print(f"{model}: {report(total)}")
+
+    def write(self) -> None:
+        acts = json.dumps(train_acts(self.projects, self.embed), ensure_ascii=False, separators=(",", ":"))
+        ACTS.write_text(acts + "\n", encoding="utf-8")
+        JUDGES.write_text(json.dumps(self.judges(self.projects), separators=(",", ":")) + "\n", encoding="utf-8")
 
 
-def _with_bias(vectors: Matrix) -> Matrix:
-    return np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)
+def _by_question(cases: Iterable[Case]) -> dict[str, list[Any]]:
+    grouped: dict[str, list[Any]] = {}
+    for question, evidence, answer in cases:
+        grouped.setdefault(question, []).append((evidence, answer))
+    return grouped
+
+
+def _remembering(embed: Embed) -> Embed:
+    known: dict[str, Matrix] = {}
+
+    def remembered(texts: Sequence[str]) -> Matrix:
+        if new := sorted(set(texts) - known.keys()):
+            known.update(zip(new, embed(new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    return remembered
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true")
     check = parser.parse_args().check
-    embed = load_encoder(Home.from_environment().cache).embed
-    trainings = {role: Training(role, embed) for role in ("user", "agent")}
+    training = Training(_remembering(load_encoder(Home.from_environment().cache).embed))
     if check:
-        for role, training in trainings.items():
-            print(role, training.written, *(f"{name} {share:.2f}" for name, share in training.accuracy().items()))
+        training.check()
     else:
-        weights = {role: training.weights() for role, training in trainings.items()}
-        WEIGHTS.write_text(json.dumps(weights, ensure_ascii=False, separators=(",", ":")) + "\n", encoding="utf-8")
+        training.write()
 
 
 if __name__ == "__main__":

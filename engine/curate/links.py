@@ -80,6 +80,7 @@ def _decisions_stamp(connection: Connection, bank_id: int) -> str:
 
 
 def _inferred(database: Database, bank_id: int) -> dict[str, str]:
+    from engine.recall.encoder import DEFAULT_MODEL
     from engine.recall.vectors import read_vectors
     from engine.retain.supersession import Candidate, find_successors
 
@@ -87,9 +88,10 @@ def _inferred(database: Database, bank_id: int) -> dict[str, str]:
     settled = settled.where(FactRow.bank_id == bank_id, _SETTLES)
     with database.reading() as connection:
         facts = {fact.row: fact for fact in connection.execute(settled.order_by(col(FactRow.said_at), "row")).all()}
-        rows, vectors, context_vectors = read_vectors(connection, list(facts))
+        rows, vectors, context_vectors = read_vectors(connection, list(facts), DEFAULT_MODEL)
+    # The judge knows only the default model's cosines. With another model it goes by the words.
     candidates = [
-        Candidate(f.id, f.kind, f.text, f.reason, f.context, tuple(f.entities), f.said_at, f.conversation_id)
-        for f in map(facts.__getitem__, rows)
+        Candidate(f.id, f.kind, f.text, f.reason, f.context, f.conversation_id)
+        for f in map(facts.__getitem__, rows or facts)
     ]
-    return find_successors(candidates, vectors, context_vectors) if len(candidates) > 1 else {}
+    return find_successors(candidates, (vectors, context_vectors) if rows else None)

@@ -7,6 +7,7 @@ _CODE_BLOCK = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```[^\n]*\n*|\Z)", re.MULTILIN
 _END = re.compile(
     r"""
     (?P<marker> ^[ \t>*\#-]{0,12} (?:Option\ |案)? (?:\d\d?|[A-Za-z]) \. )  # the number of a list item ends nothing
+    | (?P<code> `[^`\n]{1,200}` )  # nor does a full stop in code
     | \n (?:[ \t]*\n)*
     | (?<![。！？]) [。！？]++ (?![」』）)]) \**+ [ \t　]* \n*
     | (?<!\be\.g) (?<!\bi\.e) (?<!\bvs) (?<!\bMr) (?<!\bDr) (?<!\bMrs) (?<![.!?]) [.!?]++ [*"')]{0,3} [ \t]+ \n*
@@ -27,5 +28,5 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _split_prose(text: str) -> list[str]:
-    cuts = [0, *(end.end() for end in _END.finditer(text) if not end["marker"]), len(text)]
+    cuts = [0, *(end.end() for end in _END.finditer(text) if not end.lastgroup), len(text)]
     return [text[start:stop] for start, stop in pairwise(cuts) if start < stop]

@@ -1,17 +1,32 @@
 """Finds where the user changed their mind."""
 
-from collections import Counter
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.retain.entities import entity_key, find_entities
 from engine.retain.extract import cues
+from engine.retain.extract.reader import Evidence, judge
 from engine.retain.extract.wording import content_words
 from engine.values import Kind
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+Vectors = NDArray[np.float32]
+
+REPLACED = 0.4
+_SHORTLIST = 4  # earlier decisions, by meaning and again by words
+_NEIGHBOURS = 5
+# What a bank is taken to be like until it has enough decisions to tell.
+_IMAGINED = 8
+_USUAL_COSINE = 0.62
+_IMAGINED_NEIGHBOURS = np.linspace(0.05, 0.15, _NEIGHBOURS)
+_COMMON = 50  # a word in more decisions than this is not looked up
+_FIGURE = re.compile(r"(\d[\d,.]*)\s?([a-z/%]{1,3}|[^\x00-\x7fぁ-ん、。])", re.IGNORECASE)
+_CLAUSE = re.compile(r"[.,;:。、→] ?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,35 +36,153 @@ class Candidate:
     text: str
     reason: str | None
     context: str
-    entities: tuple[str, ...]
-    said_at: float
     conversation: int
 
 
-def find_successors(
-    candidates: Sequence[Candidate],
-    vectors: "NDArray[np.float32]",
-    context_vectors: "NDArray[np.float32] | None" = None,
-    since: int = 0,
-) -> dict[str, str]:
-    """Maps a fact's id to that of the fact that directly replaces it. Candidates come oldest first."""
-    import numpy as np
+@dataclass(frozen=True, slots=True)
+class _Wording:
+    stated: frozenset[str]
+    around: frozenset[str]  # in the reason and the context too
+    retired: frozenset[str]  # beside words such as "drop" or "instead of"
+    names: frozenset[str]
+    figures: frozenset[tuple[str, str]]  # with their units
 
-    both = vectors if context_vectors is None else vectors + context_vectors
-    both = both - both.sum(axis=0) / (len(both) + 1)
-    both /= np.linalg.norm(both, axis=1, keepdims=True)
-    words = [content_words(each.text) for each in candidates]
-    counts = Counter(word for each in words for word in each)
-    successors: dict[str, str] = {}
-    for newer in range(max(since, 1), len(candidates)):
-        later = candidates[newer]
-        if cues.EXCEPTION.search(f"{later.text} {later.reason}"):
-            continue
-        closeness = both[:newer] @ both[newer]
-        for older in np.argsort(-closeness)[:5]:
-            shared = sum(counts[word] <= 3 for word in words[older] & words[newer])
-            closeness[older] += min(shared, 2) * (0.1 if cues.RETIRING.search(later.text) else 0.03)
-            closeness[older] -= candidates[older].conversation == later.conversation
-        if closeness.max() > 0.24:
-            successors.setdefault(candidates[int(closeness.argmax())].id, later.id)
-    return successors
+
+def find_successors(
+    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None, judges: Any = None
+) -> dict[str, str]:
+    """Maps a fact's id to that of the fact that directly replaces it.
+
+    Candidates come oldest first. `vectors` are the default model's, of their texts and of their contexts.
+    """
+    successors: dict[int, int] = {}
+    for newer, rivals in weigh_pairs(candidates, vectors):
+        chances = {older: judge("replaces", seen, bool(vectors), judges) for older, seen in rivals.items()}
+        older = max(chances, key=chances.__getitem__)
+        if chances[older] > REPLACED:
+            while older in successors:  # what it replaces is the subject's latest decision
+                older = successors[older]
+            successors[older] = newer
+    return {candidates[older].id: candidates[newer].id for older, newer in successors.items()}
+
+
+def weigh_pairs(
+    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None
+) -> Iterator[tuple[int, dict[int, Evidence]]]:
+    """For each decision, the earlier ones that it might replace, with the evidence."""
+    words = _Words(candidates)
+    meanings = _Meanings(*vectors) if vectors else None
+    for newer, later in enumerate(candidates):
+        shared = words.shared_with_earlier(newer)
+        shortlist = {
+            *sorted(shared, key=lambda older: -shared[older])[:_SHORTLIST],
+            *(meanings.nearest(newer) if meanings else ()),
+        }
+        rivals = {}
+        for older in sorted(shortlist):
+            earlier = candidates[older]
+            evidence = words.evidence(older, newer) | (meanings.evidence(older, newer) if meanings else {})
+            evidence["words lead"] = shared.get(older, 0) >= max(shared.values(), default=1)
+            evidence |= cues.found(later.text, ("RETIRING", "EXCEPTION", "STANDING", "UNIVERSAL"))
+            evidence |= {
+                "reason excepts": bool(cues.EXCEPTION.search(later.reason or "")),
+                "agent changed it": bool(cues.CHANGING.search(later.context)),
+                "trouble": bool(cues.TROUBLE.search(later.reason or "")),
+                "a rule": "rule" in (earlier.kind, later.kind),
+                "same conversation": earlier.conversation == later.conversation,
+            }
+            rivals[older] = evidence
+        if rivals:
+            yield newer, rivals
+
+
+class _Words:
+    def __init__(self, candidates: Sequence[Candidate]) -> None:
+        self._wordings = [_wording(each) for each in candidates]
+        self._holders: dict[str, list[int]] = {}
+        for place, wording in enumerate(self._wordings):
+            for word in wording.around:
+                self._holders.setdefault(word, []).append(place)
+
+    def shared_with_earlier(self, newer: int) -> dict[int, float]:
+        shared: dict[int, float] = {}
+        for word in sorted(self._wordings[newer].around):
+            if len(holders := self._holders[word]) <= _COMMON:
+                rarity = self._rarity(word)
+                shared |= {older: shared.get(older, 0) + rarity for older in holders if older < newer}
+        return shared
+
+    def evidence(self, older: int, newer: int) -> Evidence:
+        old, new = self._wordings[older], self._wordings[newer]
+        units = {unit for _, unit in old.figures - new.figures} & {unit for _, unit in new.figures - old.figures}
+        return {
+            "same words": self._weight(old.stated & new.stated),
+            "old words around the new": self._weight(old.stated & new.around),
+            "new words around the old": self._weight(new.stated & old.around),
+            "same words around": self._weight(old.around & new.around),
+            "retires its words": self._weight(old.stated & new.retired),
+            "retires its name": bool(old.names & new.retired),
+            "mentions its name": bool(old.names & new.around),
+            "another name": bool(old.names - new.names and new.names - old.names),
+            "another figure": bool(units),
+            "one has no figure": bool(old.figures) != bool(new.figures),
+        }
+
+    def _weight(self, words: frozenset[str]) -> float:
+        return math.log1p(math.fsum(map(self._rarity, words)))
+
+    def _rarity(self, word: str) -> float:
+        """1 for a word that only two decisions hold. Japanese words are cut into several pairs of characters."""
+        total = len(self._wordings) + _IMAGINED
+        rarity = math.log(total / len(self._holders[word])) / math.log(total / 2)
+        return rarity**2 * (1 if word.isascii() else 0.5)
+
+
+def _wording(fact: Candidate) -> _Wording:
+    told = f"{fact.text}. {fact.reason or ''}"
+    return _Wording(
+        content_words(fact.text),
+        content_words(f"{told} {fact.context}"),
+        content_words(" ".join(clause for clause in _CLAUSE.split(told) if cues.RETIRING.search(clause))),
+        content_words(" ".join(map(entity_key, find_entities(fact.text)))),
+        frozenset((number, unit.lower()) for number, unit in _FIGURE.findall(fact.text)),
+    )
+
+
+class _Meanings:
+    """All of one project's decisions are alike, so cosines are taken around the project's centre."""
+
+    def __init__(self, texts: Vectors, contexts: Vectors) -> None:
+        self._texts, self._contexts = _Centred(texts), _Centred(contexts)
+        self._crowd, self._best = np.zeros((2, len(texts)), np.float32)
+        for place in range(len(texts)):
+            cosines = np.concatenate([np.delete(self._contexts.cosines(place), place), _IMAGINED_NEIGHBOURS])
+            nearest = np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:]
+            self._crowd[place], self._best[place] = nearest.mean(), nearest.max()
+
+    def nearest(self, newer: int) -> list[int]:
+        return [int(older) for older in np.argsort(-self._contexts.cosines(newer)[:newer])[:_SHORTLIST]]
+
+    def evidence(self, older: int, newer: int) -> Evidence:
+        alike = self._contexts.cosines(newer, older)
+        cosines = {
+            "alike": alike,
+            "above the crowd": alike - self._crowd[[older, newer]].mean(),
+            "behind the old one's nearest": alike - self._best[older],
+            "behind the new one's nearest": alike - self._best[newer],
+            "texts alike": self._texts.cosines(newer, older),
+        }
+        return {name: 10 * float(cosine) for name, cosine in cosines.items()}
+
+
+class _Centred:
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors = vectors
+        others = len(vectors) - 1 + _IMAGINED
+        self._usual = (vectors @ vectors.sum(axis=0) - 1 + _IMAGINED * _USUAL_COSINE) / others
+        self._mean = (self._usual.sum() + _IMAGINED * _USUAL_COSINE) / (others + 1)
+        self._lengths = np.sqrt(np.maximum(1 - 2 * self._usual + self._mean, 0.01))
+
+    def cosines(self, one: int, others: int | slice = slice(None)) -> Vectors:
+        products = self._vectors[others] @ self._vectors[one] - self._usual[others] - self._usual[one] + self._mean
+        return np.asarray(products / self._lengths[others] / self._lengths[one], np.float32)

@@ -4,34 +4,39 @@ from collections.abc import Sequence
 
 from engine.retain.draft import Draft, Embed, StoredTurn
 from engine.retain.extract.approvals import find_answers, find_plan
-from engine.retain.extract.classifier import Classifier
 from engine.retain.extract.decisions import find_decisions
 from engine.retain.extract.finding import Finding
-from engine.retain.extract.layout import Exchange, read_exchanges, read_turn
+from engine.retain.extract.layout import Exchange, Sentence, read_exchanges, read_turn
 from engine.retain.extract.lessons import find_lesson
 from engine.retain.extract.notes import find_notes
-from engine.retain.extract.scene import Scene, heard
+from engine.retain.extract.reader import Reader
+from engine.retain.extract.scene import Scene
 
-VERSION = 1
+VERSION = 2
 
 
 def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:
-    """In the order in which they were said. `embed` must be the default model's, which the classifier was trained on."""
+    """In the order in which they were said. `embed` must be the default model's, on which the weights were trained."""
     sentences = [read_turn(index, turn) for index, turn in enumerate(turns)]
-    exchanges = [Exchange(), Exchange(), *read_exchanges(turns, sentences), Exchange()]
-    user, agent = Classifier("user", embed), Classifier("agent", embed)
-    neighbours = zip(exchanges, exchanges[1:], exchanges[2:], exchanges[3:], strict=False)
-    scenes = [scene for four in neighbours if not (scene := Scene(*four, user, agent)).is_relayed]
-    user.prepare(sentence.text for scene in scenes for sentence in heard(scene.now))
-
-    findings = [finding for scene in scenes for finding in _settled(scene)]
+    findings = find_all(read_scenes(turns, sentences, Reader(embed)))
     covered = {sentence for finding in findings for sentence in finding.covered()}
-    lessons = [lesson for scene in scenes if (lesson := find_lesson(scene, covered))]
-    covered.update(*(lesson.covered() for lesson in lessons))
-
-    drafts = [finding.draft(turns) for finding in (*findings, *lessons)]
+    drafts = [finding.draft(turns) for finding in findings]
     drafts += [note for turn, said in zip(turns, sentences, strict=True) for note in find_notes(turn, said, covered)]
     return sorted(drafts, key=lambda draft: (draft.spans[0].turn, draft.spans[0].sentence))
+
+
+def read_scenes(turns: Sequence[StoredTurn], sentences: Sequence[list[Sentence]], reader: Reader) -> list[Scene]:
+    exchanges = [Exchange(), Exchange(), *read_exchanges(turns, sentences), Exchange()]
+    neighbours = zip(exchanges, exchanges[1:], exchanges[2:], exchanges[3:], strict=False)
+    scenes = [scene for four in neighbours if not (scene := Scene(*four, reader)).is_relayed]
+    reader.prepare(sentence.text for scene in scenes for sentence in scene.said)
+    return scenes
+
+
+def find_all(scenes: Sequence[Scene]) -> list[Finding]:
+    findings = [finding for scene in scenes for finding in _settled(scene)]
+    taken = {each.source for finding in findings for each in finding.statement}
+    return findings + [lesson for scene in scenes if (lesson := find_lesson(scene, taken))]
 
 
 def _settled(scene: Scene) -> list[Finding]:

@@ -28,7 +28,7 @@ def find_answers(scene: Scene) -> Iterator[Finding]:
         pieces = [Piece(_RECOMMENDED.sub("", each.text), each) for each in line]
         asked = [each for each in pieces[:arrow] if each.text.endswith(("?", "？"))] or pieces[:arrow][-1:]
         answer, *details = pieces[arrow:]
-        if is_terse(answer.text) and any(scene.by_agent(each.source, "offer") > 0.7 for each in asked):
+        if is_terse(answer.text) and any(scene.reader.acts("agent", each.text)["offer"] > 0.7 for each in asked):
             continue
         statement = [*asked[-1:], answer]
         background = [each for each in pieces[:arrow] if each not in statement]

@@ -16,13 +16,12 @@ _GRAMMAR = frozenset(
     should since so than that thats the their them then there these they this those through to too up us use via want
     was we were what when where which who why will with without wont would yes you your""".split()  # noqa: SIM905
 )
-_CUES = {name: cue for name, cue in vars(cues).items() if isinstance(cue, re.Pattern)}
 
 
 def features(sentence: str) -> list[str]:
     """Sorted, so that sums over them come out the same in every process."""
     text = fold(sentence[:_MAX_CHARACTERS]).replace("’", "'").rstrip("。.!~ ")
-    found = {name for name, cue in _CUES.items() if cue.search(text)}
+    found = set(cues.found(text, cues.ALL))
     tokens = _TOKEN.findall(_CODE.sub(" code ", text).replace("'", "")) or [""]
     shapes = [_shape(token) for token in tokens]
     found |= {"bias", f"length:{len(tokens).bit_length()}", f"first:{tokens[0]}", f"last:{tokens[-1]}"}

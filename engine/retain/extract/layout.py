@@ -7,6 +7,7 @@ from typing import Literal
 
 from engine.retain.draft import StoredTurn
 from engine.retain.extract import cues
+from engine.values import Role
 
 Form = Literal["prose", "heading", "item", "row", "code"]
 
@@ -18,8 +19,10 @@ _MARKUP = re.compile(
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 # Pasted output: a prompt, a quotation, a diff, a log line, markup or a line of a program.
 _PASTED = re.compile(
-    r"(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )|\s*(?:[$>❯<{}@]\s|[<{}]|[+-]{3}|[+-](?![ \d])|@@|[_=─-]{4}|diff --git|\w+=\S+ \w+="
-    r"|\d{4}[-/]\d\d[-/]\d\d[ T]\d|(?:fatal|error|warning|remote|hint): |File \"|E {3})"
+    r"(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )|\s*(?:[$>❯<{}@]\s|[<{}]|[+-]{3}|[+-](?![ \d])|@@|[_=─-]{4}|diff --git"
+    r"|\w+=\S+ \w+=|\d{4}[-/]\d\d[-/]\d\d[ T]\d|(?:fatal|error|warning|remote|hint): |File \"|E {3}"
+    r"|[│├└┌╭╰]|Traceback |[\w.]+(?:Error|Exception): |\S+\.\w+:\d+|FAIL(?:ED)? |exit (?:status|code) \d"
+    r"|[a-z][\w./-]*(?: [\w./:=-]+){0,3} --?[A-Za-z][\w-]*(?:[ =]\S+)? (?:--?[A-Za-z]|\S*/))"
 )
 _SPEAKER = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?: ")
 
@@ -27,6 +30,7 @@ _SPEAKER = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?: ")
 @dataclass(frozen=True, slots=True, eq=False)
 class Sentence:
     turn: int
+    role: Role
     number: int
     raw: str
     text: str  # on one line, without Markdown's marks
@@ -56,16 +60,21 @@ def read_turn(index: int, turn: StoredTurn) -> list[Sentence]:
     """Leaves out erased and blank sentences."""
     sentences, line, paragraph = [], 0, 0
     form: Form | None = None
+    pasting = False
     for number, raw in enumerate(turn.sentences):
-        form = form or _form(raw)
+        if not form:
+            form = "code" if pasting else _form(raw)
+            # What a user pastes without a fence runs on to the next blank line.
+            pasting = form == "code" and turn.role == "user" and not raw.lstrip().startswith(("```", ">"))
         if words := raw.strip():
             if form != "code":
                 words = _LINK.sub(r"\1", _MARKUP.sub("", words))
             if words := " ".join(words.split()):
-                sentences.append(Sentence(index, number, raw, words, form, line, paragraph))
+                sentences.append(Sentence(index, turn.role, number, raw, words, form, line, paragraph))
         breaks = raw.count("\n", len(raw.rstrip()))
         if breaks or not raw:
             line, paragraph, form = line + 1, paragraph + (breaks > 1), None
+            pasting = pasting and breaks < 2
     return sentences
 
 

@@ -1,77 +1,130 @@
 """Finds a cause together with its fix."""
 
+import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence, spoken, subjects
+from engine.retain.extract.reader import Acts, Evidence, log_odds
 from engine.retain.extract.scene import Scene, heard
-from engine.retain.extract.wording import Piece, clip, piece
-from engine.values import Role
+from engine.retain.extract.wording import Piece, as_decided, clip, content_words, overlap, piece
 
+CAUSE = 0.3
+REMEDY = 0.3
 _DIAGNOSIS = re.compile(
     r"\b(?:root cause|culprit|turn(?:s|ed) out|caused by|the (?:problem|issue|bug|cause) (?:is|was))\b|原因", re.I
 )
-_MAX_CAUSES = 6
-_REMEDY_REACH = 6  # sentences after the cause
-_CAUSE_ROOM = 200
+_MAX_SENTENCES = 24
+_MAX_CAUSES = 3
+_FAINT = 0.1  # a sentence whose wording is less like a cause than this is not read closely
+_REMEDY_REACH = 5  # sentences after the cause
+_CAUSE_ROOM = 190
 _SHORTEST_CAUSE = 40  # bytes
 
 
 def find_lesson(scene: Scene, taken: Collection[Sentence]) -> Finding | None:
     """At most one an exchange. `taken` are the sentences that a decision already stands for."""
-    if scene.now.via == "document" or (scene.now.via == "said" and _diagnoses(scene.now.said)):
-        told = spoken(scene.now.said)
-        if (_diagnoses(told) or _tells_of_fix(told)) and (lesson := _lesson(scene, told, "user", taken)):
-            return lesson
-    symptoms = _symptoms(scene)
-    replies = [spoken(reply) for reply in scene.now.replies]
-    # The last word on a problem is the one that held.
-    for place in reversed(range(len(replies))):
-        if (symptoms and place >= len(replies) - 2) or _diagnoses(replies[place]):
-            lesson = _lesson(scene, replies[place], "agent", taken)
-            if lesson and not any(cues.REFUSAL.match(each.text) for each in heard(scene.after)[:1]):
-                lesson.distant_reasons += map(piece, symptoms)
-                lesson.context += symptoms
-                return lesson
+    for told in accounts(scene):
+        causes = {each: scene.reader.judge("causes", seen) for each, seen in causing_evidence(scene, told).items()}
+        cause = max(causes, key=causes.__getitem__, default=None)
+        if not cause or causes[cause] < CAUSE:
+            continue
+        fixes = {each: scene.reader.judge("fixes", seen) for each, seen in fixing_evidence(scene, told, cause).items()}
+        best = [each for each in sorted(fixes, key=lambda each: -fixes[each])[:2] if fixes[each] > REMEDY]
+        if best and any(each not in taken for each in best):
+            return _lesson(scene, told, cause, [each for each in fixes if each in best])
     return None
+
+
+def accounts(scene: Scene) -> Iterator[list[Sentence]]:
+    """Where a lesson may be told. The last word on a problem is the one that held."""
+    said = spoken(scene.now.said)[:_MAX_SENTENCES]
+    if _diagnoses(said) or (scene.now.via == "document" and any(cues.TROUBLE.search(each.text) for each in said)):
+        yield said
+    if any(cues.REFUSAL.match(each.text) or cues.DOUBT.search(each.text) for each in heard(scene.after)[:1]):
+        return
+    for back, reply in enumerate(reversed(scene.now.replies)):
+        told = spoken(reply)[:_MAX_SENTENCES]
+        if _diagnoses(told) or (back < 2 and _symptoms(scene)):
+            yield told
+
+
+def causing_evidence(scene: Scene, told: Sequence[Sentence]) -> dict[Sentence, Evidence]:
+    skimmed = {each: _acts(scene, each, False)["cause"] for each in told[:-1] if _stands_alone(each)}
+    likeliest = sorted((each for each in skimmed if skimmed[each] > _FAINT), key=lambda each: -skimmed[each])
+    causes = [each for each in likeliest if len(each.text.encode()) >= _SHORTEST_CAUSE][:_MAX_CAUSES]
+    scene.reader.prepare(each.text for each in causes)
+    return {
+        each: {
+            "causes": log_odds(_acts(scene, each)["cause"]),
+            **cues.found(each.text, ("CAUSING", "GUESSING", "CHORE", "PERSONAL")),
+            "diagnosis": bool(_DIAGNOSIS.search(each.text)),
+            "length": math.log(min(len(each.text.encode()), 200) / 120),
+            "names": bool(find_entities(each.text)),
+            "item": each.form == "item",
+            "turn length": math.log(len(told) / 4),
+            "symptom": max(scene.any_does(_symptoms(scene), "problem"), each.role == "user"),
+            "remedy follows": max((_acts(scene, fix, False)["remedy"] for fix in _following(told, each)), default=0),
+        }
+        for each in causes
+    }
+
+
+def fixing_evidence(scene: Scene, told: Sequence[Sentence], cause: Sentence) -> dict[Sentence, Evidence]:
+    following = _following(told, cause)
+    scene.reader.prepare(each.text for each in following)
+    return {
+        each: {
+            "remedies": log_odds(_acts(scene, each)["remedy"]),
+            **_acts(scene, each),
+            **cues.found(each.text, ("FIXING", "STANDING", "UNIVERSAL", "GUESSING", "CHORE", "ALTERNATIVE")),
+            "steps": place / 3,
+            "length": math.log(min(len(each.text.encode()), 160) / 90),
+            "names": bool(find_entities(each.text)),
+            "shared words": overlap(content_words(each.text), content_words(cause.text)),
+        }
+        for place, each in enumerate(following)
+    }
+
+
+def _acts(scene: Scene, sentence: Sentence, closely: bool = True) -> Acts:
+    """A user who explains a fault words it as an agent does."""
+    return scene.reader.acts("agent", sentence.text, closely)
+
+
+def _following(told: Sequence[Sentence], cause: Sentence) -> list[Sentence]:
+    return [each for each in told[told.index(cause) + 1 :][:_REMEDY_REACH] if _stands_alone(each)]
+
+
+def _stands_alone(sentence: Sentence) -> bool:
+    return sentence.text[-1] not in ":：?？" and sentence.text[0] not in "(（"
 
 
 def _diagnoses(sentences: Sequence[Sentence]) -> bool:
     return any(_DIAGNOSIS.search(each.text) for each in sentences)
 
 
-def _tells_of_fix(sentences: Sequence[Sentence]) -> bool:
-    return any(cues.TROUBLE.search(each.text) for each in sentences)
-
-
 def _symptoms(scene: Scene) -> list[Sentence]:
     """What the user reported in this turn, or in the one before if this one only follows it up."""
-    said = list(subjects(heard(scene.now)))
-    if found := [each for each in said[-1] if scene.by_user(each, "problem") > 0.4]:
+    if found := [each for each in scene.parts[-1] if scene.does(each, "problem") > 0.3]:
         return found[:2]
-    if len(said) > 1 or any(scene.by_user(each, "decision", "rule", "task") > 0.6 for each in said[0]):
+    if len(scene.parts) > 1 or scene.any_does(scene.said, "rule", "task", "accept") > 0.6:
         return []
-    return [each for each in list(subjects(heard(scene.before)))[-1] if scene.by_user(each, "problem") > 0.4][:2]
+    return [each for each in list(subjects(heard(scene.before)))[-1] if scene.does(each, "problem") > 0.4][:2]
 
 
-def _lesson(scene: Scene, told: list[Sentence], author: Role, taken: Collection[Sentence]) -> Finding | None:
-    causal = [each for each in told if cues.CAUSING.search(each.text) and len(each.text.encode()) >= _SHORTEST_CAUSE]
-    causal = causal[:_MAX_CAUSES]
-    scene.agent.prepare(each.text for each in causal)
-    cause = max(causal, key=lambda each: scene.by_agent(each, "cause"), default=None)
-    if not cause or scene.by_agent(cause, "cause") < 0.45 or cause in taken:
-        return None
-    following = told[told.index(cause) + 1 :][:_REMEDY_REACH]
-    scene.agent.prepare(each.text for each in following)
-    remedies = [each for each in following if scene.by_agent(each, "remedy") > 0.35 and each.text[-1] not in ":?？"]
-    if not remedies or any(each in taken for each in remedies):
-        return None
-    best = sorted(remedies, key=lambda each: -scene.by_agent(each, "remedy"))[:2]
-    words = clip(piece(cause).text, _CAUSE_ROOM)
-    statement = [
-        Piece(words, cause, len(cause.text) <= _CAUSE_ROOM),
-        *(piece(each) for each in remedies if each in best),
+def _lesson(scene: Scene, told: Sequence[Sentence], cause: Sentence, fixes: Sequence[Sentence]) -> Finding:
+    statement = [Piece(clip(piece(cause).text, _CAUSE_ROOM), cause, len(cause.text) <= _CAUSE_ROOM)]
+    statement += [Piece(as_decided(each.text), each) for each in fixes]
+    leading = [each for each in told[: told.index(cause)][-1:] if each.paragraph == cause.paragraph]
+    leading = [
+        each for each in leading if sum(map(_acts(scene, each, False).__getitem__, ("cause", "observation"))) > 0.5
     ]
-    return Finding("lesson", author, cause, statement, context=told[: told.index(cause)][-2:] + following)
+    symptoms = _symptoms(scene) if cause.role == "agent" else []
+    lesson = Finding("lesson", cause.role, cause, statement, [piece(each) for each in leading])
+    lesson.distant_reasons += map(piece, symptoms)
+    lesson.context += [*symptoms, *leading, *_following(told, cause)]
+    return lesson

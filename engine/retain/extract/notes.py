@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from engine.retain.draft import Draft, Span, StoredTurn
 from engine.retain.entities import find_entities
-from engine.retain.extract.layout import Sentence, names_speaker
+from engine.retain.extract.layout import Sentence, names_speaker, spoken
 from engine.retain.extract.wording import clip, join
 
 ROOM = 500
@@ -14,45 +14,44 @@ _MAX_NOTES = 24  # of one turn in a conversation, where more is a paste
 _MAX_PATHS = 6
 
 _PLEASANTRY = (
-    r"ok(?:ay)?|k|y(?:es|eah?|ep|up)?|no(?:pe)?|nah|sure|fine|thanks?(?: you)?|thx|ty|please|pls|great|good|nice|cool|perfect"
-    r"|excellent|done|noted|understood|agreed|got it|will do|i see|aha|ah|oh|hmm+|wow|ugh|lol|hi|hello|right|exactly|found it"
-    r"|(?:sounds|looks) good|lgtm|makes sense|that makes sense|go (?:ahead|on)|continue|do (?:it|that)|good (?:catch|question|call)"
-    r"|you'?re (?:absolutely )?right|that'?s it|fixed|good to know|warmup"
-    r"|はい|うん|ええ|いいえ|了解|承知|把握|[分わ]かりました|かしこまりました|ありがと|なるほど|おけ|お願い|おねがい|よろしく|続けて|そうそう"
-    r"|そうですね|だよね|完了|です|しました|いたしました|します|う|ございます"
+    r"ok(?:ay)?|k|y(?:es|eah?|ep|up)?|no(?:pe)?|nah|sure|fine|thanks?(?: you)?|thx|ty|please|pls|great|good|nice|cool"
+    r"|perfect|excellent|done|noted|understood|agreed|got it|will do|i see|aha|ah|oh|hmm+|wow|ugh|lol|hi|hello|right"
+    r"|exactly|found it|(?:sounds|looks) good|lgtm|makes sense|that makes sense|go (?:ahead|on)|continue|do (?:it"
+    r"|that)|good (?:catch|question|call)|you'?re (?:absolutely )?right|that'?s it|fixed|good to know|warmup"
+    r"|はい|うん|ええ|いいえ|了解|承知|把握|[分わ]かりました|かしこまりました|ありがと|なるほど|おけ|お願い|おねがい"
+    r"|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う|ございます"
 )
 _BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*", re.IGNORECASE)
 _PROGRESS = re.compile(
     r"(?:(?:now|first|next|then|so|ok|okay|good|great|perfect|and|but|actually|finally|also)[,!]? )*"
-    r"(?:let me (?!know)|let'?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i'?ll|i need|update|add|run)"
-    r"|i(?:'ll| will| need to|'m going to) (?:now |also |first )?(?:help|start|check|look|read|run|search|examine|verify|see|update|fix)"
-    r"|(?:checking|looking|running|reading|pulling|searching|waiting|fetching) [^,]{0,50}$|(?:now )?i (?:can )?(?:see|have|understand) the "
-    r"(?:issue|problem|full picture)\W*$)|.{0,40}(?:確認し|見|調べ|調査し|実行し|読み|見てみ|探し|取り|集計し)(?:ていき)?ます[。:：]?$",
+    r"(?:let me (?!know)|let'?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i'?ll|i need"
+    r"|update|add|run)|i(?:'ll| will| need to|'m going to) (?:now |also |first )?(?:help|start|check|look|read|run"
+    r"|search|examine|verify|see|update|fix)|(?:checking|looking|running|reading|pulling|searching|waiting"
+    r"|fetching) [^,]{0,50}$|(?:now )?i (?:can )?(?:see|have|understand) the (?:issue|problem|full picture)\W*$)"
+    r"|.{0,40}(?:確認し|見|調べ|調査し|実行し|読み|見てみ|探し|取り|集計し)(?:ていき)?ます[。:：]?$",
     re.IGNORECASE,
 )
 
 
 def find_notes(turn: StoredTurn, sentences: Sequence[Sentence], covered: Collection[Sentence]) -> Iterator[Draft]:
-    length = sum(len(each.raw) for each in sentences)
     left = [each for each in sentences if each not in covered]
-    if len(left) == len(sentences) and length <= (_LONGEST_SENTENCE if names_speaker(sentences) else ROOM):
-        if turn.role == "user" or names_speaker(sentences):
-            if not all(_BARE.fullmatch(each.text) for each in sentences):
-                yield _note(turn, sentences, "".join(each.raw for each in sentences).strip())
-            return
+    relayed = names_speaker(sentences)
+    short = sum(len(each.raw) for each in sentences) <= (_LONGEST_SENTENCE if relayed else ROOM)
+    if short and len(left) == len(sentences) and (relayed or turn.role == "user") and not _has_paste(turn, sentences):
+        if not all(_BARE.fullmatch(each.text) for each in sentences):
+            yield _note(turn, sentences, "".join(each.raw for each in sentences).strip())
+        return
     left = [each for each in left if not _is_chatter(turn, each)]
     prose = [each for each in left if each.form not in ("code", "row")]
-    if turn.role == "user" and (not prose or length <= ROOM):
-        prose = left if turn.via == "document" else left[:_MAX_NOTES]
-    elif not prose and length <= ROOM and not covered_any(sentences, covered):
-        prose = [each for each in left if not each.raw.lstrip().startswith("```")]
+    if turn.via == "document" or (turn.role == "user" and not spoken(sentences)):
+        prose = left  # the paste is all that they gave
     groups = list(_groups(prose))
     for group in groups if turn.via == "document" else groups[:_MAX_NOTES]:
         yield _note(turn, group, join(clip(_as_shown(each), _LONGEST_SENTENCE) for each in group))
 
 
-def covered_any(sentences: Sequence[Sentence], covered: Collection[Sentence]) -> bool:
-    return any(each in covered for each in sentences)
+def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:
+    return turn.via != "document" and any(each.form == "code" for each in sentences)
 
 
 def _is_chatter(turn: StoredTurn, sentence: Sentence) -> bool:

@@ -11,7 +11,8 @@ from engine.retain.extract.wording import Piece, content_words
 
 _NAME = r"(?:option|plan|approach|alternative|number|no\.|#|案|方法|パターン|プラン)"
 _LABEL = re.compile(
-    rf"(?:{_NAME} ?(?P<named>[a-e1-9])\b[ .):：—–-]*|[(（]?(?P<bare>[a-e1-9１-９])(?:案[ .:：]*|[.):：）．](?!\d) ?| [—–-] )"
+    rf"(?:{_NAME} ?(?P<named>[a-e1-9])\b[ .):：—–-]*|[(（]?(?P<bare>[a-e1-9１-９])(?:案[ .:：]*|[.):：）．](?!\d) ?"
+    r"| [—–-] )"
     r"|(?P<circled>[①-⑨]) ?)",
     re.IGNORECASE | re.ASCII,
 )
@@ -30,14 +31,14 @@ _ORDINALS |= {
     "二つ目": 1,
 }
 _LEAD_IN = (
-    r"(?:(?:ok|okay|yes|yeah|yep|hmm+|um|so|then|well|right|let'?s|lets|i'?d|i'?ll|we'?ll|i|we|think|guess|say|like|prefer|can"
-    r"|you|just|please|go|going|with|for|do|try|take|pick|use|the|definitely|probably|obviously)[,.]? "
-    r"|(?:じゃあ?|では|なら|うん|うーん|はい|やっぱり?|ここは)[、 ]?)*"
+    r"(?:(?:ok|okay|yes|yeah|yep|hmm+|um|so|then|well|right|let'?s|lets|i'?d|i'?ll|we'?ll|i|we|think|guess|say|like"
+    r"|prefer|can|you|just|please|go|going|with|for|do|try|take|pick|use|the|it has to be|it'?s|definitely|probably"
+    r"|obviously)[,.]? |(?:じゃあ?|では|なら|うん|うーん|はい|やっぱり?|ここは)[、 ]?)*"
 )
 _LEAD_OUT = (
-    r"(?: (?:one|option|please|pls|then|obviously|it is|i think|i guess|for sure|for now|definitely|sounds \w+|looks \w+"
-    r"|seems \w+|is (?:fine|good|best)|works))*(?:案|番目?|つ目|個目)? ?(?:の(?:案|ほう|方|やつ))?"
-    r"(?:(?:で|に|が|を|かな|だ|一択|しか)[ぁ-んー願行進良採用]{0,10})?"
+    r"(?: (?:one|option|please|pls|then|obviously|it is|i think|i guess|for sure|for now|definitely|sounds \w+"
+    r"|looks \w+|seems \w+|is (?:fine|good|best|better|clever)|works|\w+ly))*(?:案|番目?|つ目|個目)? ?(?:の(?:案|ほう"
+    r"|方|やつ))?(?:(?:で|に|が|を|かな|だ|や|一択|しか)[ぁ-んー願行進良採用]{0,10})?"
 )
 _PICK = re.compile(
     rf"{_LEAD_IN}(?:{_NAME} ?)?\(?(?P<which>[a-e1-9]|{'|'.join(_ORDINALS)})\)?{_LEAD_OUT}"

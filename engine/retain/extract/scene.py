@@ -1,16 +1,19 @@
 """One user's turn with what surrounds it, and what each sentence there does."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from engine.retain.extract import cues
-from engine.retain.extract.classifier import Classifier
 from engine.retain.extract.layout import Exchange, Sentence, names_speaker, spoken, subjects
 from engine.retain.extract.options import Option, find_options
+from engine.retain.extract.reader import Acts, Reader
+from engine.retain.extract.wording import content_words
 
 MAX_USER_SENTENCES = 16
-_MAX_AGENT_SENTENCES = 12
+_MAX_AGENT_SENTENCES = 10
 _MAX_OPTION_SENTENCES = 80
+_ECHO_SENTENCES = 3
 
 
 def heard(exchange: Exchange) -> list[Sentence]:
@@ -20,22 +23,28 @@ def heard(exchange: Exchange) -> list[Sentence]:
     return said if len(said) <= MAX_USER_SENTENCES else said[:half] + said[-half:]
 
 
+def words_of(sentences: Iterable[Sentence]) -> frozenset[str]:
+    return frozenset().union(*(content_words(each.text) for each in sentences))
+
+
 @dataclass
 class Scene:
     earlier: Exchange
     before: Exchange
     now: Exchange
     after: Exchange
-    user: Classifier
-    agent: Classifier
+    reader: Reader
 
-    def by_user(self, sentence: Sentence, *labels: str) -> float:
-        acts = self.user(sentence.text)
+    def acts(self, sentence: Sentence, closely: bool = True) -> Acts:
+        return self.reader.acts(sentence.role, sentence.text, closely)
+
+    def does(self, sentence: Sentence, *labels: str) -> float:
+        """How likely it is to be one of these. The agent says far more than the user, and is only skimmed."""
+        acts = self.acts(sentence, closely=sentence.role == "user")
         return sum(acts[label] for label in labels)
 
-    def by_agent(self, sentence: Sentence, *labels: str) -> float:
-        acts = self.agent(sentence.text)
-        return sum(acts[label] for label in labels)
+    def any_does(self, sentences: Iterable[Sentence], *labels: str) -> float:
+        return max((self.does(each, *labels) for each in sentences), default=0.0)
 
     @property
     def is_relayed(self) -> bool:
@@ -43,19 +52,26 @@ class Scene:
         return names_speaker(self.now.said) and names_speaker(self.now.first_reply or self.before.last_reply)
 
     @cached_property
-    def _agent_subjects(self) -> list[list[Sentence]]:
-        return list(subjects(spoken(self.before.last_reply)))
+    def said(self) -> list[Sentence]:
+        return heard(self.now)
 
-    @property
-    def agent_changed_subject(self) -> bool:
-        return len(self._agent_subjects) > 1
+    @cached_property
+    def parts(self) -> list[list[Sentence]]:
+        """The user's turn, subject by subject. Only the first, which may be empty, replies to the agent."""
+        return list(subjects(self.said))
+
+    def part_with(self, sentence: Sentence) -> Sequence[Sentence]:
+        return next(part for part in self.parts if sentence in part)
 
     @cached_property
     def prompt(self) -> list[Sentence]:
         """The end of the agent's turn, which the user is replying to."""
-        sentences = self._agent_subjects[-1][-_MAX_AGENT_SENTENCES:]
-        self.agent.prepare(sentence.text for sentence in sentences)
-        return sentences
+        return spoken(self.before.last_reply)[-_MAX_AGENT_SENTENCES:]
+
+    @cached_property
+    def echo(self) -> list[Sentence]:
+        """The start of the agent's reply, which tends to restate a decision in the project's own terms."""
+        return [each for each in spoken(self.now.first_reply) if content_words(each.text)][:_ECHO_SENTENCES]
 
     @cached_property
     def options(self) -> list[Option]:
@@ -63,10 +79,17 @@ class Scene:
 
     @cached_property
     def question(self) -> Sentence | None:
-        """What the agent asked, unless it only asked for leave to go on."""
-        asked = [each for each in self.prompt[-2:] if cues.ASKING.search(each.text)]
-        return next((each for each in asked if self.by_agent(each, "question", "proposal") > 0.5), None)
+        return next((each for each in self.prompt[:-3:-1] if cues.ASKING.search(each.text)), None)
 
     @cached_property
-    def proposals(self) -> list[Sentence]:
-        return [each for each in self.prompt if self.by_agent(each, "proposal") > 0.35]
+    def invitation(self) -> dict[str, float]:
+        """What kind of reply the agent's turn calls for."""
+        asked = self.question
+        return {
+            "asked": self.does(asked, "question") if asked else 0,
+            "asked leave": self.does(asked, "offer") if asked else 0,
+            "proposed": self.any_does(self.prompt, "proposal"),
+            "diagnosed": self.any_does(self.prompt, "cause", "observation"),
+            "reported": self.does(self.prompt[-1], "report") if self.prompt else 0,
+            "unprompted": not self.prompt,
+        }

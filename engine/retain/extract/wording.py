@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from engine.recall.terms import terms
 from engine.retain.extract.layout import Sentence
@@ -10,11 +11,17 @@ from engine.retain.extract.layout import Sentence
 _FILLER = re.compile(
     r"(?:(?:ok(?:ay)?|so|and|also|oh|ah|ugh|hmm+|well|yeah|yep|yes|nah|nope|right|btw|then|alright|actually|yikes|fyi"
     r"|separately|unrelated|other thing|next)(?:[,.:!]\s*|\s+)|no[,.!]\s*"
-    r"|(?:あ|うん|はい|いや|じゃあ|そうそう|なるほど|次|つぎ|別件)[、。 ]|(?:あと(?!で)|ついでに|それと|ちなみに|じゃあ|いや)、?)+",
+    r"|(?:あ|うん|はい|いや|じゃあ|そうそう|なるほど|次|つぎ|別件)[、。 ]|(?:あと(?!で)|ついでに|それと|ちなみに"
+    r"|じゃあ|いや)、?)+",
     re.IGNORECASE,
 )
 _BECAUSE = re.compile(r",? (?:because|since|'?cause|cuz|so that|(?=otherwise ))\s*|, (?=so )", re.IGNORECASE)
 _TRAILING_BECAUSE = re.compile(r"[、 ]([^、]{4,}(?:から|ので|[いるだた]し|ため)(?:ね|さ|です)?。?)$")
+_OFFER = re.compile(
+    r"(?:^If you (?:want|like), I can|\bI(?: would|['’]d)? (?:suggest|recommend|propose)(?: that we| we)?"
+    r"|\bI(?:['’]d| would)(?! like| rather| lean| say| pick| adopt that)|^(?:Or )?[Ww]e could|^(?:Shall|Should) (?:I"
+    r"|we)|^Want me to|^Would you like me to|^The other (?:way|route|option) is to) (?:also |now )?"
+)
 _CLAUSE_END = re.compile(r"[,;:、。—]")
 _SHORTEST_STATEMENT = 8
 
@@ -35,6 +42,15 @@ def piece(sentence: Sentence) -> Piece:
 def without_filler(text: str) -> str:
     filler = _FILLER.match(text)
     return text[filler.end() :] or text if filler else text
+
+
+def as_decided(proposal: str) -> str:
+    """Takes the agent out of its proposal, which is now the user's decision: "I'd use X" becomes "Use X"."""
+    text = without_filler(proposal)
+    if not (offer := _OFFER.search(text)) or not text[offer.end() :]:
+        return text
+    rest = text[offer.end() :].rstrip("?")
+    return text[: offer.start()] + (rest if offer.start() else rest[0].upper() + rest[1:])
 
 
 def split_reason(text: str) -> tuple[str, str]:
@@ -80,8 +96,14 @@ def join(texts: Iterable[str]) -> str:
     return joined
 
 
-def content_words(text: str) -> set[str]:
-    return {term for term in terms(text) if len(term) > 1 and not "ぁ" <= min(term) <= max(term) <= "ん"}
+@lru_cache(maxsize=256)
+def content_words(text: str) -> frozenset[str]:
+    return frozenset(term for term in terms(text) if len(term) > 1 and not "ぁ" <= min(term) <= max(term) <= "ん")
+
+
+def overlap(words: frozenset[str], others: frozenset[str]) -> float:
+    """The share of `words` that are among `others`."""
+    return len(words & others) / len(words) if words else 0.0
 
 
 def is_terse(text: str) -> bool:

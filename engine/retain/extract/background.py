@@ -1,0 +1,148 @@
+"""Gathers why something was decided and what it was about, from the turns on either side."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from engine.retain.extract import cues
+from engine.retain.extract.finding import Finding
+from engine.retain.extract.layout import Sentence, spoken, subjects
+from engine.retain.extract.reader import Evidence, crossed
+from engine.retain.extract.scene import Scene, heard, words_of
+from engine.retain.extract.wording import Piece, content_words, is_terse, join, overlap, piece, without_filler
+from engine.sources.turn import ANSWER_ARROW
+
+REASON = 0.12
+SUBJECT = 0.35
+RELATED = 0.2
+_MERITS = (0.6, 0.2)  # how likely an option's first two details are to be why it was picked
+_LONGEST_SUBJECT = 110
+_LONGEST_ECHO = 220
+_NEAR = 4  # sentences
+
+
+def surroundings(scene: Scene, finding: Finding) -> dict[Sentence, Evidence]:
+    """The sentences around a decision, each with what ties it to the decision."""
+    stated = [each.source for each in finding.statement]
+    text = " ".join(each.text for each in finding.statement)
+    words = content_words(text) | words_of(scene.echo[:1]) | words_of(scene.part_with(finding.anchor))
+    situation = _situation(scene, finding)
+    found: dict[Sentence, Evidence] = {}
+    for zone, sentences in _zones(scene, finding):
+        for place, each in enumerate(sentences):
+            if each in stated or each is finding.anchor or each in finding.passed_over or not content_words(each.text):
+                continue
+            own: Evidence = {
+                **crossed(each.role, scene.acts(each, closely=each.role == "user")),
+                **cues.found(each.text, ("BECAUSE", "ASKING", "ALTERNATIVE", "SHIFT", "TROUBLE", "NEED")),
+                "length": math.log(min(len(each.text.encode()), 120) / 60),
+                "shared words": min(len(words & content_words(each.text)), 3) / 3,
+                "closeness": scene.reader.closeness(each.text, stated[0].text) if each.role == "user" else 0,
+                **_position(scene, zone, sentences, place, stated[0] if zone == "prompt" else finding.anchor),
+            }
+            found[each] = own | crossed(zone, {"": 1, **own, **situation})
+    return found
+
+
+def _zones(scene: Scene, finding: Finding) -> Iterator[tuple[str, Sequence[Sentence]]]:
+    part = scene.part_with(finding.anchor)
+    yield "own", part
+    if part is scene.parts[0]:
+        yield "prompt", scene.prompt
+        yield "raised", heard(scene.before)[-_NEAR:]
+        yield "earlier", heard(scene.earlier)[-_NEAR:]
+        yield "earlier reply", spoken(scene.earlier.last_reply)[-_NEAR:]
+    if part is scene.parts[-1]:
+        yield "after", next(subjects(heard(scene.after)))[:_NEAR]
+
+
+def _situation(scene: Scene, finding: Finding) -> Evidence:
+    """Whether the talk has stayed on one subject, and whether the user has said why already."""
+    part = scene.part_with(finding.anchor)
+    place = part.index(finding.anchor)
+    raised = list(subjects(heard(scene.before)))[-1]
+    reply = spoken(scene.now.last_reply)
+    return {
+        "agreed": finding.agreed,
+        "has reason": max(bool(finding.reasons), scene.any_does(part[place + 1 :], "reason")),
+        "opened here": scene.any_does(part[:place], "task", "problem", "question", "context"),
+        "refuses": bool(cues.REFUSAL.match(part[0].text)),
+        "reacts": bool(cues.REACTION.match(part[0].text)),
+        **scene.invitation,
+        "agent reported first": scene.does(scene.prompt[0], "report") if scene.prompt else 0,
+        "agent moved on": len(list(subjects(scene.prompt))) > 1,
+        "settled before": scene.any_does(raised, "decision", "rule", "accept"),
+        "followed up before": scene.does(raised[0], "question", "reason") if raised else 0,
+        "shifted before": len(raised) < len(heard(scene.before)) or bool(raised and cues.SHIFT.match(raised[0].text)),
+        "continues the agent": overlap(words_of(part), words_of(scene.prompt)),
+        "agent moves on": len(list(subjects(reply))) > 1 or scene.any_does(reply[1:], "proposal") > 0.5,
+    }
+
+
+def _position(scene: Scene, zone: str, sentences: Sequence[Sentence], place: int, stated: Sentence) -> Evidence:
+    sentence, later = sentences[place], sentences[place + 1 :]
+    evidence: Evidence = {"first": place == 0, "last": not later}
+    if stated in sentences:
+        steps = place - sentences.index(stated)
+        later = sentences[place + 1 : sentences.index(stated) + 1]
+        evidence |= {"just after": steps == 1, "just before": steps == -1, "after": steps > 0, "steps": abs(steps) / 3}
+        evidence["same paragraph"] = sentence.paragraph == stated.paragraph
+    elif later:
+        evidence["paragraphs back"] = min(later[-1].paragraph - sentence.paragraph, 2)
+    if zone != "after":
+        evidence["subject changes"] = any(cues.SHIFT.match(each.text) for each in later)
+    if sentence.role == "user":
+        evidence["beside another decision"] = scene.any_does(
+            (each for each in sentences if each not in (sentence, stated)), "decision", "rule"
+        )
+    return evidence
+
+
+def weigh_reasons(scene: Scene, finding: Finding) -> dict[Sentence, float]:
+    return {each: scene.reader.judge("explains", seen) for each, seen in surroundings(scene, finding).items()}
+
+
+def add_background(scene: Scene, finding: Finding, reasons: Mapping[Sentence, float]) -> None:
+    around = surroundings(scene, finding)
+    naming = {each: scene.reader.judge("names", around[each]) for each in reasons}
+    distant = {each for each in reasons if "earlier " in around[each] or "earlier reply " in around[each]}
+
+    weighed = [(reasons[each], piece(each)) for each in reasons if reasons[each] > REASON and not _asks(each)]
+    weighed += zip(_MERITS, finding.merits, strict=False)
+    for _, each in sorted(weighed, key=lambda pair: -pair[0]):
+        (finding.distant_reasons if each.source in distant else finding.reasons).append(each)
+
+    subject = max((each for each in naming if each not in distant), key=naming.__getitem__, default=None)
+    if subject and naming[subject] > SUBJECT and reasons[subject] < naming[subject]:
+        _name_subject(finding, subject)
+    part = scene.part_with(finding.anchor)
+    finding.echoes += [each for each in part if each.number < finding.anchor.number and _is_interjection(scene, each)]
+    _add_echo(scene, finding)
+    related = [each for each in reasons if reasons[each] + naming[each] > RELATED]
+    finding.context += sorted(related, key=lambda each: -reasons[each] - naming[each])[:_NEAR]
+
+
+def _asks(sentence: Sentence) -> bool:
+    return sentence.text[-1] in "?？:："
+
+
+def _is_interjection(scene: Scene, sentence: Sentence) -> bool:
+    return is_terse(sentence.text) and scene.does(sentence, "reject", "accept", "chat") > 0.5
+
+
+def _name_subject(finding: Finding, subject: Sentence) -> None:
+    """Puts the question before an answer that does not say what it is about."""
+    text, words = join(each.text for each in finding.statement), without_filler(subject.text)
+    if len(words) <= _LONGEST_SUBJECT and overlap(content_words(words), content_words(text)) < 0.5:
+        finding.statement.insert(0, Piece(words.rstrip(".。:：") + ANSWER_ARROW.rstrip(), subject))
+
+
+def _add_echo(scene: Scene, finding: Finding) -> None:
+    stated = content_words(" ".join(each.text for each in finding.statement))
+    reply = [each for each in scene.echo if not cues.ASKING.search(each.text)]
+    echo = next((each for each in reply if stated & content_words(each.text)), None)
+    if echo and len(echo.text) <= _LONGEST_ECHO:
+        finding.echoes.append(echo)
+    finding.context += [echo] if echo else []
+    if scene.part_with(finding.anchor) is scene.parts[-1]:
+        opening = [each for each in next(subjects(reply)) if each.paragraph == reply[0].paragraph]
+        finding.context += [each for each in opening if scene.does(each, "proposal", "question", "offer") < 0.5][:2]

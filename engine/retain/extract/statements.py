@@ -1,0 +1,117 @@
+"""Finds the decisions and rules that the user states in their own words."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from engine.retain.entities import find_entities
+from engine.retain.extract import cues
+from engine.retain.extract.finding import Finding
+from engine.retain.extract.layout import Sentence, subjects
+from engine.retain.extract.reader import Evidence, crossed, log_odds
+from engine.retain.extract.scene import Scene, heard, words_of
+from engine.retain.extract.wording import Piece, content_words, is_terse, overlap, split_reason, without_filler
+
+LIKELY = 0.4
+_LEANS_BACK = re.compile(
+    r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
+)
+_FOR = ("CHOICE", "RETIRING", "STANDING", "UNIVERSAL", "QUANTITY", "EXCEPTION")
+_AGAINST = ("CHORE", "ERRAND", "POINTING", "FOR_NOW", "HEDGE", "TROUBLE", "NARRATING", "PEOPLE", "PERSONAL", "ADDRESS")
+
+
+def may_state(sentence: Sentence) -> bool:
+    text = sentence.text
+    return not cues.ASKING.search(text) and text[-1] not in ":：" and bool(content_words(without_filler(text)))
+
+
+def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
+    part, text = scene.part_with(sentence), without_filler(sentence.text)
+    place, share = part.index(sentence), scene.does(sentence, "decision", "rule")
+    leading, trailing = part[:place], part[place + 1 :]
+    statement, because = split_reason(text)
+    words = content_words(text)
+    evidence: Evidence = {
+        "settles": log_odds(share),
+        "first clause settles": log_odds(_settles(scene, re.split("[,、]", statement)[0])),
+        **scene.acts(sentence),
+        **cues.found(text, _FOR + _AGAINST),
+        "best of its part": share >= scene.any_does(part, "decision", "rule"),
+        "gives reason": bool(because),
+        "length": math.log(len(text.encode()) / 50),
+        "names": bool(find_entities(text)),
+        "item": sentence.form == "item",
+        "turn length": math.log(len(scene.now.said)),
+        "turn has paste": any(each.form == "code" for each in scene.now.said),
+        "turn asks": any(cues.ASKING.search(each.text) for each in part),
+        "turn is polite": any(cues.REQUEST.search(each.text) for each in part),
+        "opens": not leading,
+        "alone": len(part) == 1,
+        "after refusal": bool(cues.REFUSAL.match(part[0].text)),
+        **crossed("follows", scene.acts(leading[-1]) if leading else {}),
+        **crossed("precedes", scene.acts(trailing[0]) if trailing else {}),
+        "explained later": scene.any_does(next(subjects(heard(scene.after)))[:2], "reason"),
+        "long talk": math.log(max(len(scene.before.last_reply), 6) / 6),
+        "echoed": overlap(words, words_of(scene.echo)),
+        **crossed("reply", scene.acts(scene.echo[0], closely=False) if scene.echo else {}),
+        "reply diagnoses": scene.any_does(scene.echo, "cause", "observation"),
+    }
+    if part is scene.parts[0] and scene.any_does(leading, "task", "problem") < 0.5:
+        evidence |= crossed("agent", scene.invitation)
+    return evidence
+
+
+def _settles(scene: Scene, text: str) -> float:
+    acts = scene.reader.acts("user", text, closely=False)
+    return acts["decision"] + acts["rule"]
+
+
+def likelihoods(scene: Scene) -> dict[Sentence, float]:
+    """For each sentence of the user's, how likely it is to state a decision or a rule."""
+    return {
+        each: scene.reader.judge("states", stating_evidence(scene, each)) if may_state(each) else 0
+        for each in scene.said
+    }
+
+
+def find_statements(scene: Scene, settling: Sequence[Sentence]) -> Iterator[Finding]:
+    for group in _group(scene, settling):
+        is_rule = max(scene.does(each, "rule") - scene.does(each, "decision") for each in group) > 0
+        finding = Finding("rule" if is_rule else "decision", "user", group[0], [])
+        for sentence in group:
+            add_statement(finding, sentence, without_filler(sentence.text))
+        yield finding
+
+
+def add_statement(finding: Finding, sentence: Sentence, text: str) -> None:
+    statement, because = split_reason(text)
+    finding.statement.append(Piece(statement, sentence))
+    finding.reasons += [Piece(because, sentence)] if because else []
+
+
+def leans_back(text: str) -> bool:
+    return bool(_LEANS_BACK.match(text))
+
+
+def _group(scene: Scene, settling: Sequence[Sentence]) -> list[list[Sentence]]:
+    """Neighbouring sentences are one decision when either needs the other."""
+    groups: list[list[Sentence]] = []
+    for sentence in settling:
+        last = groups[-1][-1] if groups else None
+        beside = last and last.line == sentence.line and sentence.number - last.number <= 2
+        if last and beside and last in scene.part_with(sentence) and _belong(last.text, sentence.text):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    return groups
+
+
+def _belong(first: str, second: str) -> bool:
+    return bool(
+        is_terse(without_filler(first))
+        or cues.RETIRING.search(first)
+        or cues.REFUSAL.match(first)
+        or cues.EXCEPTION.search(second)
+        or leans_back(second)
+        or content_words(first) & content_words(second)
+    )

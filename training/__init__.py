@@ -1,0 +1,1 @@
+"""Makes the weights in engine/retain/extract from model-labelled examples."""
