@@ -29,13 +29,11 @@ class Workspace:
     def remote(self) -> "RemoteBank | None":
         return None if self.local else cast("RemoteBank", self.bank)
 
-    def destination(self) -> str:
+    def destination(self) -> str | None:
         """Which server the open bank's text is on, or goes to unasked."""
         from engine.remote.sharing import destination
 
-        if isinstance(bank := self.bank, LocalBank):
-            return destination(bank.database, bank.id) or "local only"
-        return f"⇄ remote: {cast('RemoteBank', bank).server.name}"
+        return destination(bank.database, bank.id) if (bank := self.local) else "⇄ remote bank"
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for such a job, which sets `work` back to None when it ends."""

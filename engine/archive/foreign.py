@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.archive.contents import KeptConversation, KeptFact, KeptTurn
-from engine.curate.words import content_words
 from engine.defense.redaction import without_private
 from engine.remote.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.retain.derive import WITH_MODEL, fact_id
@@ -16,6 +15,7 @@ from engine.retain.entities import MAX_ENTITIES, find_entities
 from engine.retain.sentences import split_sentences
 from engine.sources.turn import Via
 from engine.store.database import Database
+from engine.words import content_words
 
 AGENT = "hindsight"
 _SHARED_WORDS = 0.5  # of the shorter, for a sentence to count as a source of a fact in other words

@@ -1,16 +1,18 @@
 """Runs our detectors over all that a server's bank holds. Nothing of it is written to disk."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+from engine.defense.detect import private_keys
 from engine.defense.detect.match import Match, as_bytes
 from engine.defense.knowledge import Knowledge
 from engine.defense.purge.needles import Needles
 from engine.defense.redaction import outside_markers, redacted
 from engine.progress import Progress
 from engine.remote.bank import RemoteBank
-from engine.remote.records import Reading, Record, Text
+from engine.remote.records import DOCUMENT, Reading, Record, Text
 
 _CONTEXT_CHARACTERS = 90
 
@@ -35,7 +37,7 @@ class Audit:
         self.unread = reading.unread
         self._detected: dict[bytes, list[Match]] = {}
         # Every value is learned first, since a bare copy may come before the text that gives it away.
-        for done, record in enumerate(self.records):
+        for done, record in enumerate(sorted(self.records, key=lambda record: record.kind != DOCUMENT)):
             progress("Scanning for leaks", done, len(self.records))
             for text in map(_encoded, record.texts()):
                 self._detect(text)
@@ -64,8 +66,14 @@ class Audit:
 
     def _detect(self, text: bytes) -> list[Match]:
         if text not in self._detected:
-            self._detected[text] = self.knowledge.detect(text, None)
+            self._detected[text] = list(map(self._as_whole, self.knowledge.detect(text, None)))
         return self._detected[text]
+
+    def _as_whole(self, match: Match) -> Match:
+        """A private key that the server cut into chunks is one finding: that of its document, which is read first."""
+        lines = self.knowledge.copies(match.value) if match.rule == private_keys.RULE else []
+        owners = Counter(line.secret_id for line in lines)
+        return replace(match, secret_id=owners.most_common(1)[0][0]) if owners else match
 
 
 class Quarry:

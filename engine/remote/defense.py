@@ -93,7 +93,7 @@ class ServerDefense:
         return self._values([self._full_id(finding_id)])[0].value.decode(errors="replace")
 
     def exposure(self, finding_id: str, progress: Progress = quietly) -> Exposure:
-        return Exposure((), (), (Trouble(self._bank.name, "a server's bank has no repository here to search"),))
+        return Exposure((), (), (), searched=False)
 
     def mark_rotated(self, finding_id: str, rotated: bool = True) -> None:
         self._remember(self._values([secret_id := self._full_id(finding_id)]))
@@ -191,7 +191,7 @@ class ServerDefense:
 
     def _values(self, secret_ids: list[str]) -> list[Match]:
         if values := [copy.match for each in secret_ids for copy in self._copies[each] if copy.match.value]:
-            return values
+            return sorted(values, key=lambda match: -len(match.value))
         raise NotFoundError("no whole copy of that value is left")
 
     def _remember(self, values: list[Match], scanned: Knowledge | None = None, purged: bool = False) -> None:
