@@ -1,5 +1,7 @@
 """The command's entry point."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -13,6 +15,8 @@ def _import_own_engine() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default, collecting takes a sixth of the time spent on imports
+    atexit.register(gc.freeze)  # and as much again on the way out
     _import_own_engine()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would spin on the cores that the model needs
     os.umask(0o077)  # the index libraries create their own files

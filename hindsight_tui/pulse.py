@@ -105,6 +105,9 @@ class Pulse:
 
     def _destination(self) -> str:
         from engine.llm import provider
+        from engine.remote import sharing
 
-        server, model = self._workspace.destination(), provider.destination(self._workspace.memory.home)
+        memory, local = self._workspace.memory, self._workspace.local
+        server = sharing.destination(memory.database, local.id) if local else "remote bank"
+        model = provider.destination(memory.home)
         return " · ".join(filter(None, [server, None if server and model == provider.LOCAL_ONLY else model]))

@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Connection, String, type_coerce
 from sqlmodel import col, select
 
-from engine.curate.words import all_words, blank_out, content_words, restates
 from engine.store.tables import SpanRow, TurnRow
+from engine.words import all_words, blank_out, content_words, restates
 
 # A word that more turns than this hold is the project's vocabulary, and no longer tells of one fact.
 _MOST_ECHOES = 12

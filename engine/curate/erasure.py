@@ -8,7 +8,6 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.curate.echoes import Echoes, Words
-from engine.curate.words import blank_out
 from engine.llm.retraction import erase_from_turn
 from engine.retain.derive import derive_again
 from engine.retain.draft import REACH
@@ -16,6 +15,7 @@ from engine.store.changes import Changes
 from engine.store.facts import among
 from engine.store.tables import FactRow, SpanRow, TombstoneRow, TurnRow
 from engine.store.turns import turns_near
+from engine.words import blank_out
 
 
 def bury(changes: Changes, turns: Iterable[Any]) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from sqlalchemy import Connection
 from sqlmodel import col, select
 
-from engine.curate.words import content_words, restates
 from engine.store.facts import among
 from engine.store.tables import ConversationRow, EventRow, FactRow
 from engine.store.turns import fork_point
 from engine.values import Fact
+from engine.words import content_words, restates
 
 INJECTED, RECALLED = "injected", "recalled"  # by the hook, and through an MCP tool
 

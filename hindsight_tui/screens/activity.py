@@ -24,8 +24,8 @@ _LONGEST_PROMPT = 1500
 _COLOURS = {
     "injected": "$text-success",
     "recalled": "$text-success",
-    "silent": "$text-muted",
-    "retained": "$text-muted",
+    "silent": "$foreground-muted",
+    "retained": "$foreground-muted",
     **dict.fromkeys(("redacted", "blocked", "skipped", "warned"), "$text-warning"),
     **dict.fromkeys(("stopped", "hook failed", "purged"), "$text-error"),
 }
@@ -135,7 +135,7 @@ def _about(event: Event) -> Content:
     sections = [
         Content() if event.action == "recalled" else said,
         section("Why", why),
-        Content.styled(when, "$text-muted"),
+        Content.styled(when, "$foreground-muted"),
     ]
     return Content("\n\n").join(filter(None, sections))
 

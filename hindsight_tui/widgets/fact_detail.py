@@ -63,14 +63,14 @@ def fact_sections(detail: Detail, explanation: Content) -> list[Content]:
         section("Entities", ", ".join(fact.entities)),
         section("Source", Content("\n\n").join(_turn(turn) for turn in detail.turns if "".join(turn.sentences))),
         section("History", "\n".join(f"{local_time(at)}  {action}" for at, action in history)),
-        Content.styled(one_line(f"id {fact.id} · conversation {fact.source.session}"), "$text-muted"),
+        Content.styled(one_line(f"id {fact.id} · conversation {fact.source.session}"), "$foreground-muted"),
     ]
 
 
 def _step(step: Fact, shown: Fact) -> Content:
     line = f"{glyph(step)} {local_day(step.said_at)}  {one_line(step.text)}"
     why = f"\n  because {one_line(step.reason)}" if step.reason and step.id != shown.id else ""
-    return Content.assemble((line, "bold" if step.id == shown.id else ""), (why, "$text-muted"))
+    return Content.assemble((line, "bold" if step.id == shown.id else ""), (why, "$foreground-muted"))
 
 
 def _turn(turn: ShownTurn) -> Content:
@@ -85,7 +85,7 @@ def _excerpt(turn: ShownTurn) -> Iterator[tuple[str, str]]:
         if any(abs(index - anchor) <= _SENTENCES_AROUND for anchor in turn.cited or (0, len(turn.sentences) + 1)):
             skipping = False
             text = sentence if len(sentence) <= _LONGEST_SENTENCE else sentence[:_LONGEST_SENTENCE] + "…\n"
-            yield printable(text), "$text-primary" if index in turn.cited else "$text-muted"
+            yield printable(text), "$text-primary" if index in turn.cited else "$foreground-muted"
         elif not skipping:
             skipping = True
-            yield "…\n", "$text-muted"
+            yield "…\n", "$foreground-muted"

@@ -51,7 +51,7 @@ class TopBar(Widget):
     def show_reading(self, reading: Reading) -> None:
         self._bank.update(Content(one_line(reading.bank.name)))
         self._tabs["leaks"].show_badge(reading.unseen_leaks)
-        parts = [_activity(reading), Content.styled(one_line(reading.destination), "$text-muted")]
+        parts = [_activity(reading), Content.styled(one_line(reading.destination), "$foreground-muted")]
         if reading.status and (skipped := reading.status.damaged_lines + reading.status.unknown_records):
             parts.insert(1, Content.styled(f"{counted(skipped, 'line')} skipped", "$text-warning"))
         self._state.update(Content(" · ").join(filter(None, parts)))
