@@ -8,18 +8,21 @@ from engine.errors import ModelUnavailableError
 from engine.home import Home
 from engine.progress import quietly
 from engine.service.messages import prompt_from
-from engine.service.service import Service
-from engine.store.database import Database
+from engine.service.model_slot import ModelSlot, model_name
 
 _FACTS_AT_ONCE = 16
 
 
 def answer_prompt(home: Home, request: dict[str, Any], reply: dict[str, Any]) -> None:
+    model = ModelSlot(home)
+    threading.Thread(target=model.warm, daemon=True).start()  # first, so that it loads while the rest is imported
+    from engine.inject.prompts import PromptDesk
+    from engine.service.service import Service
+    from engine.store.database import Database
+
     database = Database(home)
     service = Service(database)
-    threading.Thread(target=service.cold_model.warm, daemon=True).start()
-    from engine.inject.prompts import PromptDesk
-
+    service.cold_model = model
     desk = PromptDesk(database, service.recall_cold)
     desk.answer(prompt_from(request), reply)
     desk.close()
@@ -32,10 +35,11 @@ def store_conversation(home: Home, request: dict[str, Any]) -> None:
     from engine.recall.vectors import embed_pending
     from engine.retain.refine import refine
     from engine.retain.sync import sync_conversation
-    from engine.service.backlog import QUICK_BACKLOG, backlog, model_name
+    from engine.service.backlog import QUICK_BACKLOG, backlog
+    from engine.store.database import Database
 
     database, prompt = Database(home), prompt_from(request)
-    bank_id, name = sync_conversation(database, home, prompt.session), model_name(database)
+    bank_id, name = sync_conversation(database, home, prompt.session), model_name(home)
     if bank_id and backlog(database, bank_id, name) <= QUICK_BACKLOG:
         with suppress(ModelUnavailableError):
             encoder = load_encoder(home.cache, name, download=False)

@@ -6,16 +6,12 @@ from sqlmodel import col, select
 from engine.recall.encoder import DEFAULT_MODEL
 from engine.recall.vectors import pending_count
 from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL
-from engine.settings import load_settings
+from engine.service.model_slot import model_name
 from engine.store.database import Database
 from engine.store.tables import BankRow, TurnRow
 
 QUICK_BACKLOG = 200  # about a second's work, which a recall may as well wait for
 _BEHIND = select(BankRow.id, BankRow.revision).where(col(BankRow.indexed_revision) < BankRow.revision)
-
-
-def model_name(database: Database) -> str:
-    return load_settings(database.home).model or DEFAULT_MODEL
 
 
 def banks_behind(database: Database) -> dict[int, int]:
@@ -39,4 +35,4 @@ def is_settled(database: Database, bank_id: int) -> bool:
     with database.reading() as connection:
         untouched = not connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
     indexed = database.home.indexes(bank_id).exists()
-    return untouched or (indexed and not backlog(database, bank_id, model_name(database)))
+    return untouched or (indexed and not backlog(database, bank_id, model_name(database.home)))

@@ -9,11 +9,12 @@ from engine.errors import CancelledError
 from engine.inject.prompts import PromptDesk
 from engine.progress import Progress
 from engine.retain.sync import sync_conversation
-from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind, model_name
+from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind
 from engine.service.follower import Follower
 from engine.service.keeper import Keeper
 from engine.service.lease import Lease
 from engine.service.messages import prompt_from, query_from, roots_from
+from engine.service.model_slot import model_name
 from engine.service.server import Server
 from engine.store.database import Database
 from engine.values import HolderState, Query, Recalled
@@ -108,7 +109,7 @@ class Holder:
             followed = bank in self._follower.followed()
             self._keeper.index_keywords(bank, progress, wait=not followed)
             if behind and not followed:
-                if backlog(self._database, bank, model_name(self._database)) <= QUICK_BACKLOG:
+                if backlog(self._database, bank, model_name(self._database.home)) <= QUICK_BACKLOG:
                     self._keeper.settle(bank, progress)
                 else:
                     self._follower.settle_soon(bank)

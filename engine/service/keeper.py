@@ -13,8 +13,7 @@ from engine.recall.encoder import DEFAULT_MODEL, Encoder
 from engine.recall.index import BankIndex
 from engine.recall.vectors import embed_pending, pending_count
 from engine.retain.refine import refine
-from engine.service.backlog import model_name
-from engine.service.model_slot import ModelSlot
+from engine.service.model_slot import ModelSlot, model_name
 from engine.store.database import Database
 from engine.store.meta import write_meta
 from engine.store.tables import BankRow
@@ -37,7 +36,7 @@ class Keeper:
         self._database = database
         self._banks: dict[int, _Kept] = {}
         self._opening = threading.Lock()
-        self.model = ModelSlot(database)
+        self.model = ModelSlot(database.home)
 
     def recall(self, bank_id: int, query: Query) -> Recalled:
         return self._kept(bank_id).index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
@@ -71,7 +70,7 @@ class Keeper:
         with kept.settling:
             self.index_keywords(bank_id, progress)
             encoder = self.model.fetch(progress, insist)
-            name = model_name(self._database)
+            name = model_name(self._database.home)
             revision = None
             # Each stage can change facts, and so can other processes, so go round until nothing has.
             while revision != (revision := self._revision(bank_id)):
@@ -90,7 +89,7 @@ class Keeper:
     def compact(self, bank_id: int) -> None:
         kept = self._kept(bank_id)
         with kept.writing:
-            kept.index.compact(model_name(self._database))
+            kept.index.compact(model_name(self._database.home))
 
     def close(self) -> None:
         for kept in self._banks.values():

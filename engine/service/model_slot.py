@@ -1,20 +1,24 @@
-"""The one embedding model that a lease holder loads."""
+"""The one embedding model that a process loads. Importing this loads nothing of the store."""
 
 import threading
 import time
 
 from engine.errors import ModelUnavailableError
+from engine.home import Home
 from engine.progress import Progress
-from engine.recall.encoder import Encoder, load_encoder
-from engine.service.backlog import model_name
-from engine.store.database import Database
+from engine.recall.encoder import DEFAULT_MODEL, Encoder, load_encoder
+from engine.settings import load_settings
 
 _RETRY_SECONDS = 300
 
 
+def model_name(home: Home) -> str:
+    return load_settings(home).model or DEFAULT_MODEL
+
+
 class ModelSlot:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._encoder: Encoder | None = None
         self._loading = threading.Lock()
         self._fetching = threading.Lock()
@@ -25,7 +29,7 @@ class ModelSlot:
         """The model if it is on disk. It never waits for a download."""
         if self._encoder is None:
             try:
-                self._load(model_name(self._database))
+                self._load(model_name(self._home))
             except ModelUnavailableError:
                 return None
         return self._encoder
@@ -39,7 +43,7 @@ class ModelSlot:
 
     def fetch(self, progress: Progress, insist: bool) -> Encoder | None:
         """The model that the settings now name, downloaded if need be. After a failure only `insist` retries soon."""
-        name = model_name(self._database)
+        name = model_name(self._home)
         with self._fetching:
             try:
                 self._load(name)
@@ -47,7 +51,7 @@ class ModelSlot:
                 if not insist and time.monotonic() < self._retry_at:
                     return None
                 try:
-                    self._encoder = load_encoder(self._database.home.cache, name, progress=progress)
+                    self._encoder = load_encoder(self._home.cache, name, progress=progress)
                 except ModelUnavailableError as error:
                     self.problem, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
                     return None
@@ -57,4 +61,4 @@ class ModelSlot:
     def _load(self, name: str) -> None:
         with self._loading:
             if self._encoder is None or self._encoder.name != name:
-                self._encoder = load_encoder(self._database.home.cache, name, download=False)
+                self._encoder = load_encoder(self._home.cache, name, download=False)

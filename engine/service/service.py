@@ -48,7 +48,7 @@ class Service:
     def cold_model(self) -> "ModelSlot":
         from engine.service.model_slot import ModelSlot
 
-        return ModelSlot(self._database)
+        return ModelSlot(self._home)
 
     def recall_cold(self, bank_id: int, query: Query) -> Recalled:
         """Needs no lease: it never opens Chroma, writes an index or downloads."""
