@@ -13,13 +13,13 @@ _FIELDS = np.dtype(
     [
         *((name, np.int64) for name in ("row", "revision", "conversation", "position", "exchange", "characters")),
         ("said_at", np.float64),
-        *((name, np.bool_) for name in ("note", "replaced", "asks")),
+        *((name, np.bool_) for name in ("note", "rule", "replaced", "asks")),
     ]
 )
 _REVISION = text("SELECT revision FROM bank WHERE id = :bank")
 _CHANGED = text("""
     SELECT fact.row, revision, conversation_id, position, exchange, length(text), fact.said_at,
-        kind = 'note', superseded_by IS NOT NULL, substr(text, -1) IN ('?', '？'), entities
+        kind = 'note', kind = 'rule', superseded_by IS NOT NULL, substr(text, -1) IN ('?', '？'), entities
     FROM fact JOIN turn ON turn.id = fact.turn_id WHERE fact.bank_id = :bank AND revision > :after
 """)
 _REMOVED = text("SELECT fact_row FROM removal WHERE bank_id = :bank AND revision > :after")
@@ -45,6 +45,7 @@ class Catalog:
         self.said_at: NDArray[np.float64] = self._facts["said_at"].copy()
         self.characters: Ints = self._facts["characters"]
         self.notes: Mask = self._facts["note"].copy()
+        self.rules: Mask = self._facts["rule"]
         self.replaced: Mask = self._facts["replaced"]
         self.asks: Mask = self._facts["asks"]
 

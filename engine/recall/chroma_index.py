@@ -14,7 +14,7 @@ from engine.errors import StoreError
 from engine.progress import Progress
 from engine.recall.arrays import Floats, Ints
 from engine.recall.seal import Seal
-from engine.recall.semantic import Vectors
+from engine.recall.semantic import HEAD_START, Vectors
 
 _BATCH = 24  # Chroma holds the GIL throughout a call, which stalls the screen and the hook
 _STEP = 2000
@@ -42,7 +42,7 @@ class ChromaIndex:
         try:
             if self._mirrored is None:
                 return None
-            found = self._collection.query(queries, n_results=count, include=[])["ids"]
+            found = self._collection.query(np.pad(queries, [(0, 0), (0, 1)]), n_results=count, include=[])["ids"]
             return np.array([each for ids in found for each in ids], np.int64) >> _CHECK_BITS, self._mirrored
         except (KeyboardInterrupt, SystemExit):
             raise
@@ -95,8 +95,9 @@ class ChromaIndex:
         try:
             while len(batch := new[done : min(done + _BATCH, _STEP)]):
                 progress("Indexing vectors", len(wanted) - len(new) + done, len(wanted))
+                added = _on_sphere(vectors.codes[slots[batch]] * vectors.lengths(places[batch])[:, None])
                 with self._writing():
-                    self._collection.add(list(map(str, wanted[batch])), vectors.at(slots[batch]))
+                    self._collection.add(list(map(str, wanted[batch])), added)
                 done += len(batch)
         finally:
             self._held = np.concatenate([self._held, wanted[new[:done]]])
@@ -118,7 +119,7 @@ class ChromaIndex:
         self._damaged = False
         with self._writing():
             self._client = _client(self._folder)
-            graph = {"hnsw": {"space": "ip", "ef_construction": 64}}
+            graph = {"hnsw": {"space": "cosine", "ef_construction": 64}}
             self._collection = self._client.get_or_create_collection(
                 "facts", configuration=graph, embedding_function=None
             )
@@ -134,12 +135,32 @@ class ChromaIndex:
         try:
             with self._lock:
                 yield
+                _blank_unused_graph(self._folder)
         except (KeyboardInterrupt, SystemExit):
             self._mirrored, self._damaged = None, True
             raise
         except BaseException as error:
             self._mirrored, self._damaged = None, True
             raise StoreError(f"cannot write the vector index in {self._folder}: {error}") from None
+
+
+def _blank_unused_graph(folder: Path) -> None:
+    """Chroma fills a new graph's files from uninitialised memory, which may hold a secret or erased text.
+
+    It reads nothing from them before it has saved the graph. See https://github.com/chroma-core/chroma/issues/7688.
+    """
+    for path in (*folder.glob("*/data_level0.bin"), *folder.glob("*/length.bin")):
+        if not path.with_name("index_metadata.pickle").exists():
+            with path.open("r+b") as file:
+                file.write(bytes(path.stat().st_size))
+
+
+def _on_sphere(vectors: Floats) -> Floats:
+    """One more dimension makes each as long as the longest, so that cosines rank them as inner products would.
+
+    Chroma has an inner-product space too, but with it goes on writing uninitialised memory.
+    """
+    return np.column_stack([vectors, np.sqrt(np.maximum(HEAD_START**2 - (vectors**2).sum(axis=1), 0))])
 
 
 def _client(folder: Path) -> Any:

@@ -1,5 +1,6 @@
 """Turns a ranking into hits. Each is read from SQLite now, so an index that trails cannot show what has gone."""
 
+from bisect import insort
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -7,14 +8,15 @@ from sqlalchemy import Connection, text
 from sqlmodel import col, select
 
 from engine.recall.arrays import Ints
+from engine.recall.asking import repeats
 from engine.recall.scorer import Ranking
 from engine.store.facts import facts_by_row, matching
 from engine.store.tables import FactRow
 from engine.values import Fact, FactFilter, Hit, Query
 
 SUCCESSION = "replaces"  # the share that lifts a decision above the one that it replaced
-HISTORY = "replaced"
 _PAST = -3.0
+_REPEAT = 0.7  # of its score
 _SKIPPED = 10  # facts too long for what is left of the budget, beyond the limit, before giving up
 _BYTES_PER_TOKEN = 3.5  # between English at about four and Japanese at about three
 
@@ -53,21 +55,29 @@ class _Reader:
         self._rows = rows
 
     def hits(self) -> Iterator[Hit]:
-        """A replaced decision gives its place to the current one, and follows further down as history."""
+        """A replaced decision gives its place to the current one. It follows further down, as does an old request."""
         shown: set[str] = set()
-        history: list[Hit] = []
+        waiting: list[Hit] = []
         for hit in self._ranked():
-            while history and history[0].score >= hit.score:
-                yield history.pop(0)
+            while waiting and waiting[0].score >= hit.score:
+                yield waiting.pop(0)
             for each in [*self._successors(hit), hit] if hit.fact.id not in shown else []:
                 if each.fact.id in shown:
                     continue
                 shown.add(each.fact.id)
-                if each.fact.superseded_by:
-                    history.append(replace(each, score=each.score + _PAST, shares=each.shares | {HISTORY: _PAST}))
+                if lowered := self._lowered(each):
+                    insort(waiting, lowered, key=lambda other: -other.score)
                 else:
                     yield each
-        yield from history
+        yield from waiting
+
+    def _lowered(self, hit: Hit) -> Hit | None:
+        if hit.fact.superseded_by:
+            return replace(hit, score=hit.score + _PAST, shares=hit.shares | {"replaced": _PAST})
+        if repeats(hit.fact, set(self._ranking.question.terms)):
+            loss = -_REPEAT * max(hit.score, 0)
+            return replace(hit, score=hit.score + loss, relevance=0.0, shares=hit.shares | {"repeat": loss})
+        return None
 
     def _ranked(self) -> Iterator[Hit]:
         for start in range(0, len(self._rows), self._query.limit):

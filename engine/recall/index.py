@@ -67,7 +67,7 @@ class BankIndex:
                 self._close_chroma()
             if not len(vectors.embedded):
                 return False
-            folder = self._folder / "vectors" / self._database.digest("vectors", encoder_name)
+            folder = self._folder / "vectors" / self._database.digest("graph", encoder_name)
             self._chroma = self._chroma or ChromaIndex(folder, vectors)
             return self._chroma.mirror(vectors, progress)
 

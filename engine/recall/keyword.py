@@ -15,7 +15,7 @@ from sqlalchemy import text
 from engine.progress import Progress, quietly
 from engine.recall.arrays import Floats, Ints, best
 from engine.recall.catalog import Catalog
-from engine.recall.terms import terms
+from engine.recall.concepts import concepts
 from engine.recall.whoosh_index import (
     NO_POSTINGS,
     SEGMENT_FACTS,
@@ -25,11 +25,13 @@ from engine.recall.whoosh_index import (
     WhooshIndex,
 )
 from engine.store.database import Database
+from engine.terms import terms
 
-_ANALYSIS = "2"  # raise it when `terms` or the weights change, and every index is rebuilt
+_ANALYSIS = "3"  # raise it when `terms` or the weights change, and every index is rebuilt
 _SATURATION = 1.2
 _LENGTH_DISCOUNT = 0.4
 _CONTEXT_WEIGHT = 0.5
+_CONTEXT_SUBJECT = 0.25
 _UNWRITTEN = 200  # facts that may wait in memory for a commit, and that a cold reader then analyses itself
 _UNWRITTEN_READ = 5000  # the most that a reader analyses when the index is missing or far behind
 _STEP = 256
@@ -203,6 +205,8 @@ class KeywordIndex:
                 facts = connection.execute(_WORDS, {"rows": json.dumps(rows[start : start + _STEP])}).all()
             for row, revision, words, reason, context in facts:
                 weights = dict.fromkeys(terms(context), _CONTEXT_WEIGHT) | Counter(terms(f"{words} {reason or ''}"))
+                subjects = dict.fromkeys(concepts(f"{reason or ''} {context}"), _CONTEXT_SUBJECT)
+                weights |= subjects | dict.fromkeys(concepts(words), 1.0)
                 yield Document(row, revision, self.hashed(weights))
 
 

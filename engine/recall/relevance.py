@@ -1,4 +1,4 @@
-"""How likely it is that a fact is worth showing, comparably between queries.
+"""How likely it is that a fact is worth showing, comparably between queries, and which facts the hook injects.
 
 A cosine alone says little, since short prompts are close to everything. What tells is whether a query is closer to a
 fact than to the routine prompts that need no memory: thanks, chores and general questions.
@@ -8,49 +8,56 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from engine.recall.asking import only_asks
 from engine.values import Hit
 
 if TYPE_CHECKING:
-    from engine.recall.arrays import Floats
+    from engine.recall.arrays import Floats, Mask
+    from engine.recall.question import Question
 
 WORTH_INJECTING = 0.5
+_MOST_INJECTED = 8
+_MOST_NOTES = 2
 
 # Log-odds, from a logistic fit to related and unrelated prompts.
-_BASE = -3.0
-_BASE_WITHOUT_MODEL = -4.0
-_MARGIN = 1.4  # for each standard deviation by which the fact is closer than the routine prompts
-_WORDS = 1.0
-_WORDS_WITHOUT_MODEL = 2.0
-_TIME = 1.4
-_NOTE = -1.0
-_DETAIL = 2.0  # for each e-fold in the query's words, up to `_DETAILED`
+_BASE = -8.0
+_MARGIN = 1.8  # for each standard deviation by which the fact is closer than the routine prompts
+_SCORE = 0.4
+_BASE_WITHOUT_MODEL = -12.5
+_SCORE_WITHOUT_MODEL = 0.95
+_DETAIL = 3.5  # for each e-fold in the query's words, up to `_DETAILED`
 _DETAILED = 6
-_CROWD = -0.3  # for each e-fold in the bank's size past `_SMALL_BANK`: among more facts, one comes closer by chance
+_ASKS = 2.0
+_DATED = 1.5
+_PASSAGE = -1.4  # for each after the first, since each is another chance to match
+_NOTE = -3.0
+_CROWD = -0.45  # for each e-fold in the bank's size past `_SMALL_BANK`: among more facts, one comes closer by chance
 _SMALL_BANK = 100
+_LEADERS = 3
 _SURE = 3.0
-_BEHIND = -0.3  # for each point of score behind the best fact
+_BEHIND = -0.3  # for each point of score behind the best decision, rule or lesson
 
 
 def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
     """Those that an agent should be told of unasked, in the same order. Often there are none."""
-    return [hit for hit in hits if hit.relevance >= WORTH_INJECTING]
+    relevant = [hit for hit in hits if hit.relevance >= WORTH_INJECTING and not only_asks(hit.fact)]
+    further_notes = [hit for hit in relevant if hit.fact.kind == "note"][_MOST_NOTES:]
+    return [hit for hit in relevant if hit not in further_notes][:_MOST_INJECTED]
 
 
-def evidence(margins: "Floats", words: "Floats", timeliness: "Floats", notes: "Floats") -> "Floats":
-    """The log-odds that each fact gives for the query being one that the bank bears on. A margin may be NaN."""
+def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Question", bank_size: int) -> "Floats":
+    """For facts in order of score. A margin is NaN where there is no vector."""
     import numpy as np
 
-    with_model = _BASE + _MARGIN * margins + _WORDS * words
-    odds = np.where(np.isnan(margins), _BASE_WITHOUT_MODEL + _WORDS_WITHOUT_MODEL * words, with_model)
-    return np.asarray(odds + _TIME * timeliness + _NOTE * notes, np.float32)
-
-
-def relevance(odds: "Floats", scores: "Floats", query_words: float, bank_size: int) -> "Floats":
-    """For facts in order of score. The leaders decide whether the query is related, and the rest trail them."""
-    import numpy as np
-
-    related = odds[:3].max(initial=-np.inf) + _DETAIL * math.log(1 + min(query_words, _DETAILED))
-    related += _CROWD * math.log(max(bank_size / _SMALL_BANK, 1))
+    with_model = _BASE + _MARGIN * margins + _SCORE * scores
+    odds = np.where(np.isnan(margins), _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores, with_model)
+    odds += _DETAIL * math.log(1 + min(question.words, _DETAILED)) + _ASKS * question.asks
+    odds += _DATED * bool(question.periods) + _PASSAGE * (len(question.passages) - 1)
+    odds += _CROWD * math.log(max(bank_size / _SMALL_BANK, 1)) + _NOTE * notes
+    # The leading decisions settle whether the query is related at all, and the rest trail them. A note stands alone.
+    leaders = np.flatnonzero(~notes)[:_LEADERS]
+    odds[~notes] = odds[leaders].max(initial=-np.inf)
     # However clear the query, a fact far behind the best is not its answer.
-    trailing = min(related, _SURE) + _BEHIND * (scores[:1] - scores)
+    behind = np.maximum(scores[leaders if len(leaders) else slice(1)].max(initial=0) - scores, 0)
+    trailing = np.where(odds > 0, np.minimum(odds, _SURE + _BEHIND * behind), odds + _BEHIND * behind)
     return np.asarray(0.5 + 0.5 * np.tanh(trailing / 2), np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.recall.arrays import Floats, dots, unit
 from engine.recall.encoder import Encoder
-from engine.recall.terms import content_words
+from engine.terms import content_words
 
 _NEAREST = 3
 

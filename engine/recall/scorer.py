@@ -13,7 +13,7 @@ from engine.recall.graph import Named
 from engine.recall.keyword import Matches
 from engine.recall.order import newer_first
 from engine.recall.question import Question
-from engine.recall.relevance import evidence, relevance
+from engine.recall.relevance import relevance
 from engine.recall.semantic import Meaning
 from engine.values import Strategy
 
@@ -27,6 +27,7 @@ SUBJECT = 1.4
 MENTION = 0.5
 TIME = 3.5
 SETTLED = 2.0  # a decision, rule or lesson
+RULE = 1.0  # on top of that: a rule bears on work that does not name it
 SUBSTANCE = 1.0  # for each e-fold in a note's length
 QUESTION = -0.8
 OUTDATED = -3.0  # a note from beside a decision that has been replaced
@@ -50,6 +51,7 @@ class Leads:
 class Ranking:
     """The best first."""
 
+    question: Question
     places: Ints
     shares: dict[str, Floats]
     relevance: Floats
@@ -89,7 +91,6 @@ def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | 
     found = {strategy: scores[places] for strategy, scores in leads.shares.items()}
     ranks = {strategy: _ranks(scores, scores > 0) for strategy, scores in found.items()}
     nearby, conversation = _surroundings(catalog, leads.matches, places) if leads.matches else (nothing, nothing)
-    words = found.get("keyword", nothing) + nearby
     margins = nothing + np.nan
     if meaning:
         nearness = meaning.nearness(places)
@@ -106,11 +107,11 @@ def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | 
         shares["newer"] = newer_first(catalog, places, scores, nearness.centred)
         scores = scores + shares["newer"]
     order = np.lexsort((-catalog.said_at[places], -scores))
-    odds = evidence(margins, words / WORDS, found.get("temporal", nothing) / TIME, nothing + catalog.notes[places])
     return Ranking(
+        question,
         places[order],
         {name: each[order] for name, each in shares.items()},
-        relevance(odds[order], scores[order], sum(question.terms.values()), len(catalog)),
+        relevance(scores[order], margins[order], catalog.notes[places[order]], question, len(catalog)),
         {strategy: each[order] for strategy, each in ranks.items()},
     )
 
@@ -127,7 +128,7 @@ def _meaning_nearby(catalog: Catalog, places: Ints, own: Floats) -> Floats:
 def _priors(catalog: Catalog, places: Ints) -> Floats:
     length = np.log(np.minimum(catalog.characters[places] + 10, _FULL_NOTE) / _FULL_NOTE)
     as_note = SUBSTANCE * length + QUESTION * catalog.asks[places] + OUTDATED * catalog.beside_replaced[places]
-    return np.where(catalog.notes[places], as_note, SETTLED).astype(np.float32)
+    return np.where(catalog.notes[places], as_note, SETTLED + RULE * catalog.rules[places]).astype(np.float32)
 
 
 def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> tuple[Floats, Floats]:

@@ -41,11 +41,11 @@ def search(
     # The model and Chroma release the GIL, so the other three strategies run meanwhile.
     finding = pool.submit(find_leads)
     meaning = Meaning(vectors, encoder, question.passages)
-    nearest = _nearest(vectors, chroma, meaning.queries, allowed, count)
+    nearest = _nearest(vectors, chroma, meaning.probes, allowed, count)
     leads = finding.result()
     if "temporal" in leads.shares:
         within = (leads.shares["temporal"] > TIME / 2) & vectors.present & (True if allowed is None else allowed)
-        nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), meaning.queries, count // 2)])
+        nearest = np.concatenate([nearest, vectors.nearest(np.flatnonzero(within), meaning.probes, count // 2)])
     return rank(catalog, question, leads, meaning, nearest)
 
 

@@ -1,6 +1,5 @@
 """The semantic strategy: the cached vectors in memory, a byte to a dimension."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -18,6 +17,7 @@ _READ = 8192
 _BLOCK = 512  # rows widened to floats at a time, which then stay in the processor's cache
 _SAMPLE = 256
 _FEW = 8
+HEAD_START = 1.25  # the scorer favours decisions, rules and lessons, so more of them must be proposed
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ class Vectors:
     def at(self, slots: Ints) -> Floats:
         return np.asarray(self.codes[slots] * self.scales[slots, None], np.float32)
 
+    def lengths(self, places: Ints) -> Floats:
+        """What makes these facts' codes the vectors that are searched by inner product."""
+        return self.scales[self.slots[places]] * np.where(self.catalog.notes[places], 1, HEAD_START).astype(np.float32)
+
     def nearest(self, places: Ints, queries: Floats, count: int) -> Ints:
         """The exact search, for what Chroma does not hold or cannot answer now."""
         if len(places) <= count:
@@ -77,7 +81,7 @@ class Vectors:
         for start in range(0, len(slots), _BLOCK):
             block = self.codes.take(slots[start : start + _BLOCK], axis=0).astype(np.float32)
             cosines[start : start + _BLOCK] = dots(block, queries)
-        return places[np.argpartition(cosines * self.scales[slots, None], -count, axis=0)[-count:].ravel()]
+        return places[np.argpartition(cosines * self.lengths(places)[:, None], -count, axis=0)[-count:].ravel()]
 
     def newer_than(self, older: "Vectors") -> Ints:
         return self.embedded[:0] if older is self else np.flatnonzero(self.slots >= len(older.scales))
@@ -101,13 +105,15 @@ class Nearness:
 class Meaning:
     """A query's passages as vectors."""
 
-    def __init__(self, vectors: Vectors, encoder: Encoder, passages: Sequence[str]) -> None:
+    def __init__(self, vectors: Vectors, encoder: Encoder, passages: list[str]) -> None:
         self._vectors = vectors
         self._routines = routines_of(encoder)
         self.queries = encoder.embed(passages)
         # What all of a bank's facts share tells none of them apart, so cosines are taken from their centre.
         # A few facts say little about that centre or their spread, so both start from those of the routine prompts.
         self._centre = (vectors.sample.sum(axis=0) + _FEW * self._routines.centre) / (len(vectors.sample) + _FEW)
+        shared = unit(self._centre[None])
+        self.probes = unit(self.queries - dots(self.queries, shared) * shared)  # what the indexes are searched with
 
     def nearness(self, places: Ints) -> Nearness:
         present = self._vectors.present[places]

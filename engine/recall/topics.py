@@ -12,7 +12,7 @@ import numpy as np
 from engine.recall.arrays import Floats, unit
 from engine.recall.encoder import Encoder
 from engine.recall.routines import routines_of
-from engine.recall.terms import content_words
+from engine.terms import content_words
 
 _PASSAGE_TOKENS = 192
 _WORDS_WEIGHT = 3.0

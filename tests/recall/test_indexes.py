@@ -55,7 +55,7 @@ def test_a_vector_of_words_that_changed_meanwhile_is_not_stored(empty_shelf, enc
     class Overtaken:
         name = encoder.name
 
-        def embed(self, texts):
+        def embed(self, texts, *_):
             empty_shelf.change(row, text="Reworded")
             return encoder.embed(texts)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from engine.recall.periods import find_periods
 from engine.recall.question import read_question
-from engine.recall.terms import terms, weighted_terms
+from engine.terms import terms, weighted_terms
 
 WEDNESDAY = date(2026, 3, 18)
 
