@@ -55,7 +55,7 @@ def _send(pipe: IO[bytes], text: str) -> None:
 def _pieces(provider: Provider, output: IO[bytes]) -> Iterator[str | Ending]:
     with output:
         for record in _records(output):
-            delta = record.get("event", {}).get("delta", {})
+            delta = record["event"].get("delta", {}) if record.get("type") == "stream_event" else {}
             if delta.get("stop_reason") == "max_tokens":  # the client would go on asking, and paying, for the rest
                 yield Ending(cut_off=True)
                 return

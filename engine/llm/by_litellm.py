@@ -37,7 +37,7 @@ def _pieces(provider: Provider, request: Request, timeout: float) -> Iterator[st
     if request.schema and provider.is_local and provider.vendor != "anthropic":
         # Small models need holding to the form, and every local server can do it. Not every vendor can.
         options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
-    usage = None
+    usage, ending, spoke = None, None, False
     try:
         stream = load().completion(
             model=provider.name,
@@ -52,12 +52,21 @@ def _pieces(provider: Provider, request: Request, timeout: float) -> Iterator[st
         )
         for chunk in stream:
             usage = getattr(chunk, "usage", None) or usage
-            yield (chunk.choices[0].delta.content or "") if chunk.choices else ""
+            if chunk.choices and (words := chunk.choices[0].delta.content):
+                spoke = True
+                yield words
+        # In the chunks litellm says "stop" even of a stream that held nothing, so ask what it was really told.
+        ending = stream.received_finish_reason
     except Exception as error:
-        raise _explained(provider, error) from None
-    # litellm reports "stop" for a stream that merely broke off, so ask what it was really told.
-    cut_off = stream.received_finish_reason != "stop"
-    yield Ending(cut_off, usage.prompt_tokens, usage.completion_tokens) if usage else Ending(cut_off)
+        if not spoke:
+            raise _explained(provider, error) from None
+    if not (spoke or ending):
+        raise _malformed(provider)
+    yield Ending(ending != "stop", *((usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)))
+
+
+def _malformed(provider: Provider) -> LlmError:
+    return LlmError(f"{provider.host} sent a malformed reply", maybe_charged=True)
 
 
 def _explained(provider: Provider, error: Exception) -> LlmError:
@@ -72,7 +81,9 @@ def _explained(provider: Provider, error: Exception) -> LlmError:
         return LlmError(f"cannot reach {provider.host}", pause=60)
     if provider.vendor not in load().provider_list:
         return LlmError(f'litellm knows no provider "{provider.vendor}"; for a server of your own write "openai/NAME"')
+    if isinstance(error, load().exceptions.MidStreamFallbackError):
+        error = getattr(error, "original_exception", None) or error
     if isinstance(error, load().APIConnectionError) or not hasattr(error, "status_code"):
-        return LlmError(f"{provider.host} sent a malformed reply")
+        return _malformed(provider)
     wait = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
     return refusal(provider, error.status_code, min(float(wait), 3600) if wait.isdecimal() else 60)

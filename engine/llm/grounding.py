@@ -1,20 +1,30 @@
 """Holds a model's proposal against the turns that it cites, and finds the very sentences that it rests on."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
 from engine.llm.passages import Passage, day_said
 from engine.llm.proposals import Proposal
-from engine.recall.terms import terms
 from engine.retain.draft import Draft, Span
 from engine.retain.entities import MAX_ENTITIES, entity_key, find_entities
+from engine.terms import terms
 from engine.text import fold
 
 # Shares of a fact's words. Below these the model made it up, translated it, or cited the wrong turns.
 _IN_PASSAGE = 0.5
 _IN_CITED = 0.3
+_USERS_OWN = 0.5
 _MOST_SENTENCES = 4
+_ASSENT = re.compile(
+    r"\b(?:y(?:es|eah?|ep|up)|ok(?:ay)?|sure|fine|agreed?|good|great|lgtm|go (?:ahead|with|for)|do (?:it|that)|let['’]?s"
+    r"|option|first|second|third|former|latter)\b|^\W*[a-d1-4](?:\W|で|$)"
+    r"|はい|うん|了解|お願い|おねがい|それで|でいい|でいこ|で行|にし(?:て|よう|ます)|そうし|採用|進めて|okで"
+)
+_REFUSAL = re.compile(
+    r"^\W*(?:no|nope|nah|forget|don['’]?t|wait|stop|いや|いいえ|違|ちが|待って|やめ|だめ|ダメ)(?![a-z])"
+)
 
 
 class Grounds:
@@ -32,6 +42,8 @@ class Grounds:
         supported = set[str]().union(*(self._terms[index] for index in cited))
         if not new or _share(claim, self._all_terms) < _IN_PASSAGE or _share(claim, supported) < _IN_CITED:
             return None
+        if proposal.text.endswith(("?", "？")):
+            return None
         kind = proposal.kind
         if kind in ("decision", "rule"):
             # Only what the user said, or answered, can be a decision.
@@ -41,9 +53,10 @@ class Grounds:
         opening = self._cover(claim, [main])[:1] or [Span(main, self._first_sentence(main))]
         spans = [*opening, *self._cover(claim - self._sentences[main][opening[0].sentence], cited, least=2)]
         why = set(terms(proposal.reason))
-        reason = proposal.reason if _share(why, self._all_terms) >= _IN_PASSAGE and not why <= claim else None
-        if reason:
-            sources = self._cover(why - claim, range(len(self._terms)))
+        sources = self._cover(why - claim, range(len(self._terms)))[:2]
+        given = set[str]().union(*(self._sentences[each.turn][each.sentence] for each in sources))
+        # Over a whole passage nearly any reason finds its words, so it must find them in a sentence or two.
+        if reason := proposal.reason if _share(why - claim, given) >= _IN_PASSAGE else None:
             spans += [Span(each.turn, each.sentence, is_reason=True) for each in sources if each not in spans]
         turn = self._passage.turns[main]
         relations = [each for each in proposal.relations if self._is_named(each[0]) and self._is_named(each[2])]
@@ -53,7 +66,7 @@ class Grounds:
         }
         return Draft(
             kind,
-            _dated(proposal, day_said(turn)),
+            _dated(proposal, set(map(day_said, self._passage.turns))),
             turn.role,
             tuple(spans),
             reason,
@@ -65,7 +78,12 @@ class Grounds:
         return bool(self._passage.turns[index].role == "user")
 
     def _may_settle(self, index: int, claim: set[str], cited: Sequence[int]) -> bool:
-        """The user said it, or this turn is their reply to the agent's saying it."""
+        """The user said it, or the agent did and this turn agrees. Small models cite a refusal just as readily."""
+        said = fold("".join(self._passage.turns[index].sentences))
+        if _share(claim, self._terms[index]) >= _USERS_OWN:
+            return True
+        if _REFUSAL.search(said) or not (_ASSENT.search(said) or self._passage.turns[index].via in ("answer", "plan")):
+            return False
         before = [each for each in cited if each < index and not any(map(self._is_users, range(each, index)))]
         return _share(claim, self._terms[index].union(*(self._terms[each] for each in before))) >= _IN_CITED
 
@@ -93,8 +111,8 @@ def _share(words: set[str], held: set[str]) -> float:
     return len(words & held) / max(len(words), 1)
 
 
-def _dated(proposal: Proposal, said_on: str) -> str:
+def _dated(proposal: Proposal, said_on: set[str]) -> str:
     with suppress(ValueError):
-        if (day := date.fromisoformat(proposal.when).isoformat()) != said_on and day not in proposal.text:
+        if (day := date.fromisoformat(proposal.when).isoformat()) not in said_on and day not in proposal.text:
             return f"{proposal.text} ({day})"
     return proposal.text

@@ -13,7 +13,7 @@ from engine.llm.passages import day_said
 from engine.llm.provider import UnusableReplyError
 from engine.llm.replies import listed_in, number_in
 from engine.llm.request import Request
-from engine.reflect.likeness import close_pairs
+from engine.recall.likeness import close_pairs
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.llm_tables import VerdictRow

@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
-from engine.curate.words import content_words
-from engine.llm.retraction import lost_words
-from engine.recall.terms import terms
 from engine.retain.derive import fact_id, gives_way, settle_facts
 from engine.retain.draft import Draft
+from engine.retain.retraction import lost_words
 from engine.store.changes import Changes
 from engine.store.tables import FactRow, SpanRow, TurnRow
+from engine.terms import terms
+from engine.words import content_words
 
 _SAME_SUBJECT = 1 / 3  # of the words of the shorter of two facts
 

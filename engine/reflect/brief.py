@@ -8,14 +8,15 @@ from contextlib import suppress
 from engine.bank import Bank
 from engine.errors import NotFoundError
 from engine.recall.relevance import WORTH_INJECTING
-from engine.recall.terms import terms, weighted_terms
 from engine.reflect.citations import Citations, quoted
 from engine.reflect.values import Answer
 from engine.retain.entities import entity_key
+from engine.terms import terms, weighted_terms
 from engine.values import Fact, Hit
 
 UNKNOWN = "This bank holds nothing on that."
 _NAMED_SHARE = 0.8  # of the question's words: a fact with these is on the subject, however short the question
+_NEAR_THE_BEST = 0.6  # of its score: a related question makes even the stragglers look relevant
 _MOST_DECISIONS = 3
 _MOST_REPLACED = 3
 _MOST_CONNECTED = 4
@@ -25,7 +26,12 @@ _LONGEST_CONNECTED = 240
 def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
     asked = weighted_terms(question)
     current = [hit for hit in hits if not hit.fact.superseded_by]
-    related = [hit.fact for hit in current if hit.relevance >= WORTH_INJECTING or _names(hit.fact, asked)]
+    floor = _NEAR_THE_BEST * max((hit.score for hit in hits), default=0)
+    related = [
+        hit.fact
+        for hit in current
+        if (hit.relevance >= WORTH_INJECTING and hit.score >= floor) or _names(hit.fact, asked)
+    ]
     if not related:
         return Answer(UNKNOWN, [], known=False)
     decisions = [fact for fact in related if fact.kind in ("decision", "rule")][:_MOST_DECISIONS]

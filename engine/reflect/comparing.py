@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from engine.curate.words import content_words
-from engine.recall.terms import terms
-from engine.reflect.likeness import ClosePair
+from engine.recall.likeness import ClosePair
 from engine.reflect.values import InsightKind
 from engine.retain.entities import entity_key, find_entities
+from engine.terms import terms
 from engine.text import fold
+from engine.words import content_words
 
 CONNECTED = 0.2  # these three are of `ClosePair.subject`
 _SAME_QUESTION = 0.3

@@ -12,8 +12,8 @@ from engine.bank import Bank, Change
 from engine.curate.editing import Undo, remember, undo_change
 from engine.errors import InvalidInputError, NotFoundError
 from engine.local_bank import LocalBank
+from engine.recall.likeness import close_pairs
 from engine.reflect.comparing import CONNECTED, Wording, compare
-from engine.reflect.likeness import close_pairs
 from engine.reflect.values import Action, Insight, InsightKind, Review
 from engine.retain.derive import fact_id
 from engine.store.changes import Changes

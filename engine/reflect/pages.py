@@ -8,9 +8,9 @@ from pathlib import Path
 
 from engine.bank import Bank
 from engine.errors import NotFoundError
-from engine.recall.terms import terms
 from engine.reflect.values import Page
 from engine.retain.entities import entity_key
+from engine.terms import terms
 from engine.text import fold
 from engine.values import Fact, FactFilter, Kind
 

@@ -112,7 +112,7 @@ class AskPanel(View):
             self._say(f"Reflect failed: {cause}")
 
     def _say(self, message: str) -> None:
-        self.pane.show(None, "Answer", Content.styled(printable(message), "$text-muted"))
+        self.pane.show(None, "Answer", Content.styled(printable(message), "$foreground-muted"))
         self._cite([])
 
     def _cite(self, facts: list[Fact]) -> None:
@@ -145,7 +145,7 @@ def _linked(answer: Answer) -> Content:
     content = Content(text)
     if answer.by == "offline":
         content = content.highlight_regex(r"(?m)^(?:Decided|Connected)$", style="bold $text-accent")
-        content = content.highlight_regex(r"(?m)^ +(?:Why|Replaced):", style="$text-muted")
+        content = content.highlight_regex(r"(?m)^ +(?:Why|Replaced):", style="$foreground-muted")
     for mark in CITATION.finditer(text):
         if 1 <= int(mark[1]) <= len(answer.facts):
             content = content.stylize("bold $text-accent", *mark.span())

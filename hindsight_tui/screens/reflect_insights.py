@@ -99,7 +99,7 @@ class InsightsPanel(View):
     def _show_nothing(self, message: str) -> None:
         self._insights = {}
         self.queue.show({})
-        self.pane.show(None, "", Content.styled(printable(message), "$text-muted"))
+        self.pane.show(None, "", Content.styled(printable(message), "$foreground-muted"))
 
 
 def _row(insight: Insight) -> Content:
@@ -108,5 +108,5 @@ def _row(insight: Insight) -> Content:
 
 
 def _fact(place: str, fact: Fact) -> Content:
-    why = Content.styled(printable(f"\nWhy: {fact.reason}"), "$text-muted") if fact.reason else ""
+    why = Content.styled(printable(f"\nWhy: {fact.reason}"), "$foreground-muted") if fact.reason else ""
     return section(one_line(f"{place} · {fact_title(fact)}"), Content.assemble(printable(fact.text), why))

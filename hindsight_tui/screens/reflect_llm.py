@@ -124,7 +124,7 @@ class LlmPanel(View):
             for name, value in status_rows(status)
         ]
         hint = _WHEN_OFF if not status.options.enabled else "" if status.approved else _WHEN_ON
-        self.pane.show(None, "LLM", Content("\n").join(rows), Content.styled(hint, "$text-muted"))
+        self.pane.show(None, "LLM", Content("\n").join(rows), Content.styled(hint, "$foreground-muted"))
         self.refresh_bindings()
 
     def _failed(self, cause: str) -> None:

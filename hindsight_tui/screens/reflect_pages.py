@@ -100,11 +100,11 @@ class PagesPanel(View):
     def _show_nothing(self, message: str) -> None:
         self._pages = {}
         self.titles.show({})
-        self.pane.show(None, "", Content.styled(printable(message), "$text-muted"))
+        self.pane.show(None, "", Content.styled(printable(message), "$foreground-muted"))
 
 
 def _entry(fact: Fact) -> Content:
     why = f"\n  Why: {one_line(fact.reason)}" if fact.reason else ""
     return Content.assemble(
-        f"{glyph(fact)} {one_line(fact.text)}", (f"  {local_day(fact.said_at)}{why}", "$text-muted")
+        f"{glyph(fact)} {one_line(fact.text)}", (f"  {local_day(fact.said_at)}{why}", "$foreground-muted")
     )
