@@ -29,12 +29,6 @@ class Workspace:
     def remote(self) -> "RemoteBank | None":
         return None if self.local else cast("RemoteBank", self.bank)
 
-    def destination(self) -> str | None:
-        """Which server the open bank's text is on, or goes to unasked."""
-        from engine.remote.sharing import destination
-
-        return destination(bank.database, bank.id) if (bank := self.local) else "⇄ remote bank"
-
     def progress(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for such a job, which sets `work` back to None when it ends."""
         self.work = Work(0, stage, done, total)

@@ -15,7 +15,7 @@ Moment = Annotated[float, Field(ge=0, lt=253_402_300_800)]  # before the year 10
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Key = Annotated[str, Field(pattern=r"^[^\n]+$", max_length=500)]
 FactId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,64}$")]
-Label = Annotated[str, Field(pattern=r"^[a-z -]{1,40}$")]
+Label = Annotated[str, Field(pattern=r"^[\w -]{1,40}$")]
 
 
 @dataclass(slots=True, repr=False)  # no repr: the text may not be screened yet

@@ -1,12 +1,13 @@
 """Imports an archive that has been read: screen it, then store all of it or none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlmodel import select
+from sqlmodel import func, select
 
 from engine.archive.adoption import Adopted, Adoption
 from engine.archive.cleaning import Cleaning
 from engine.archive.contents import Contents
+from engine.banks.registry import Registry
 from engine.defense.knowledge import Knowledge
 from engine.defense.policies import load_policies, save_policy
 from engine.defense.stored import erase_new_copies
@@ -14,7 +15,7 @@ from engine.progress import Progress
 from engine.retain.refine import refine
 from engine.store.changes import Changes
 from engine.store.database import Database
-from engine.store.tables import TurnRow
+from engine.store.tables import FactRow, TurnRow
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ def import_contents(database: Database, bank_id: int, contents: Contents, progre
     knowledge = Knowledge(database)
     cleaned = Cleaning(knowledge, bank_id).run(contents, progress)
     progress("Storing", 0, 1)
+    before = _count_facts(database, bank_id)
     with database.writing() as connection:
         knowledge.save(connection)
         changes = Changes(database, connection, bank_id)
@@ -39,7 +41,15 @@ def import_contents(database: Database, bank_id: int, contents: Contents, progre
     database.erase_freed_bytes()
     if contents.overlay.policy is None:  # a server's conversations, whose decisions are still to be found
         refine(database, bank_id, None, progress)
+        added = replace(added, facts=_count_facts(database, bank_id) - before)
+    if not (registry := Registry(database)).folders(bank_id):  # so following it opts no repository in
+        registry.follow(bank_id)
     return Imported(added, len(cleaned.secrets), took_rules)
+
+
+def _count_facts(database: Database, bank_id: int) -> int:
+    with database.reading() as connection:
+        return connection.execute(select(func.count()).where(FactRow.bank_id == bank_id)).scalar_one()
 
 
 def _take_rules(changes: Changes, rules: str | None) -> bool:

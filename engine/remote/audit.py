@@ -1,12 +1,13 @@
 """Runs our detectors over all that a server's bank holds. Nothing of it is written to disk."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from engine.defense.detect import private_keys
-from engine.defense.detect.match import Match, as_bytes
+from engine.defense.detect.match import SEPARATOR, Match, as_bytes
 from engine.defense.knowledge import Knowledge
 from engine.defense.purge.needles import Needles
 from engine.defense.redaction import outside_markers, redacted
@@ -15,6 +16,8 @@ from engine.remote.bank import RemoteBank
 from engine.remote.records import DOCUMENT, Reading, Record, Text
 
 _CONTEXT_CHARACTERS = 90
+# What ends a turn in a conversation's JSON. Read as part of its last sentence, the time would pass for a password.
+_TURN_END = re.compile(rb'''(?<="), ?"timestamp": ?"[\d:.TZ+-]{10,40}"''')
 
 
 class Copy(NamedTuple):
@@ -66,7 +69,8 @@ class Audit:
 
     def _detect(self, text: bytes) -> list[Match]:
         if text not in self._detected:
-            self._detected[text] = list(map(self._as_whole, self.knowledge.detect(text, None)))
+            spoken = _TURN_END.sub(lambda end: SEPARATOR.ljust(len(end[0])), text)
+            self._detected[text] = list(map(self._as_whole, self.knowledge.detect(spoken, None)))
         return self._detected[text]
 
     def _as_whole(self, match: Match) -> Match:

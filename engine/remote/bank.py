@@ -124,7 +124,11 @@ class RemoteBank:
     def conversations(self) -> list[ConversationSummary]:
         return [
             ConversationSummary(
-                memories.agent_of(each), each["id"], moment_of(each["updated_at"]) or 0, each["memory_unit_count"], ""
+                memories.agent_of(each),
+                each["id"],
+                moment_of(each["updated_at"]) or 0,
+                each["memory_unit_count"],
+                each["id"],
             )
             for each in islice(self.client.items(self.path("documents")), _MOST_LISTED)
         ]

@@ -1,8 +1,10 @@
 """Everything in which a server's bank keeps text, read through its API."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from engine.defense.values import Trouble
@@ -32,6 +34,7 @@ _WRITTEN = {
     AUDIT_ENTRY: ("request", "response"),
 }
 _TIMES = ("mentioned_at", "updated_at", "started_at", "last_seen", "last_refreshed_at", "created_at")
+_REQUESTS_AT_ONCE = 8
 _TRACES_AT_ONCE = 50  # each holds a whole prompt
 
 
@@ -122,7 +125,13 @@ class Reading:
             yield item
 
     def _each(self, kind: str, listed: Iterator[Json], route: str, **query: Json) -> Iterator[Record]:
-        """For a list that leaves the text out."""
-        for item in listed:
+        """For a list that leaves the text out. A bank in long use has thousands, so several are fetched at once."""
+
+        def whole(item: Json) -> Record | None:
             with suppress(NotFoundError):  # deleted meanwhile
-                yield Record(kind, {**item, **self._client.get(self._bank.path(route, item["id"]), **query)})
+                return Record(kind, {**item, **self._client.get(self._bank.path(route, item["id"]), **query)})
+            return None
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            while batch := list(islice(listed, _REQUESTS_AT_ONCE)):
+                yield from filter(None, pool.map(whole, batch))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.remote.servers import Server
 
 Purpose = Literal["push", "recall"]
-HOOK_SECONDS = 3.0
+HOOK_SECONDS = 2.0  # leaves the hook time to ask the local bank instead
 _RETRY_SECONDS = 50
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share, and the memory and bank that they select."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from engine.remote.bank import RemoteBank
     from engine.remote.servers import Server
 
+LEAVING_SECONDS = 0.2  # how long a process that is ending waits for its background work
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -47,7 +49,8 @@ def open_memory() -> "Memory":
 
     context = click.get_current_context().find_root()
     if "memory" not in context.meta:
-        context.meta["memory"] = context.with_resource(Memory(Home.from_environment()))
+        context.meta["memory"] = opened = Memory(Home.from_environment())
+        context.call_on_close(partial(opened.close, **context.obj or {}))
     memory: Memory = context.meta["memory"]
     return memory
 

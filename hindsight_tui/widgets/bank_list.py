@@ -68,7 +68,7 @@ class BankList(Choices):
     def summon(self) -> None:
         """On a narrow terminal the list shows only while it has the focus."""
         self.add_class("-summoned")
-        self.focus()
+        self.screen.set_focus(self)
 
     def on_blur(self) -> None:
         if self.app.app_focus and self.screen.focused is not self:

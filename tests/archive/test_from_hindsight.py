@@ -34,7 +34,7 @@ def test_the_servers_facts_are_kept_and_a_conversations_decisions_are_found(worl
 
     report = world.json("import", str(archive))
 
-    assert (report["facts"], report["left_out"]) == (3, ["mental models (2)"])
+    assert (report["facts"], report["left_out"]) == (len(world.facts()), ["mental models (2)"])
     (decision,) = world.facts(kinds=("decision",))
     assert "Procrastinate" in decision.text
     assert decision.author == "user"

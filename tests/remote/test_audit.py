@@ -4,6 +4,7 @@ import pytest
 
 from engine.remote import operations
 from engine.remote.client import Client
+from engine.remote.spelling import dialogue_line
 from engine.values import Query
 from tests.defense.shapes import fill, github_token, planted, survives
 from tests.remote.conftest import bank_on, flags
@@ -25,6 +26,14 @@ def test_a_scan_follows_a_value_through_every_part_and_stores_nothing(world, sta
     assert kinds == [["document"], ["document", "fact", "request trace"], ["fact"]]
     assert bare not in found
     assert not any(words in world.stored_bytes() for words in (b"zanzibar", bare[:4].lower().encode() + b"\xe2"))
+
+
+def test_a_turns_time_is_not_taken_for_a_secret(world, stand_in):
+    texts = ("Now let me look at the token:", "The password is:", "Add the token usage to the index page.")
+    stand_in.documents = {"chat": "\n".join(dialogue_line("agent", text, 1752000000.123) for text in texts)}
+    defense = bank_on(world, stand_in.url).defense()
+    defense.scan()
+    assert defense.findings() == []
 
 
 def test_a_part_that_cannot_be_read_is_not_called_clean(world, stand_in):

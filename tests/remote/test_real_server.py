@@ -3,12 +3,23 @@
 import pytest
 
 from engine.remote import operations
+from engine.remote.spelling import stamp
 from engine.values import Query
+from tests.app.user import opened
+from tests.archive.conftest import document, hindsight_entries, zipped
 from tests.defense.shapes import github_token
 from tests.remote.conftest import flags
 from tests.remote.test_audit import retain, served
+from tests.world import DAY
 
 pytestmark = pytest.mark.external
+
+
+def upload(bank, archive):
+    """Byte for byte, as any other client would."""
+    files = {"file": ("bank.zip", archive.read_bytes())}
+    started = bank.client.call("POST", bank.path("transfer", "import"), params={"mode": "merge"}, files=files)
+    operations.finished(bank, started["operation_id"], "importing")
 
 
 @pytest.fixture
@@ -21,10 +32,7 @@ def talk(world):
 
 def test_our_export_is_taken_as_it_is_and_recalled(world, real, talk, tmp_path):
     world.run("export", str(tmp_path / "bank.zip"))
-    upload = {"params": {"mode": "merge"}, "files": {"file": ("bank.zip", (tmp_path / "bank.zip").read_bytes())}}
-    operations.finished(
-        real, real.client.call("POST", real.path("transfer", "import"), **upload)["operation_id"], "import"
-    )
+    upload(real, tmp_path / "bank.zip")
 
     best = world.json("recall", "which queue runs the jobs?", *flags(real))["results"][0]
 
@@ -68,3 +76,15 @@ def test_a_push_is_recalled_and_a_deletion_leaves_the_server(world, real, talk):
 
 def test_reflect_says_that_this_server_has_no_model(world, real):
     assert "Reflect requires an LLM" in world.run("reflect", "why?", *flags(real), code=2).stderr
+
+
+async def test_a_bank_of_five_thousand_facts_opens_and_scrolls_to_its_end(world, real, tmp_path):
+    documents = [document(f"part-{part}", "Remarks.") for part in range(50)]
+    for number in range(5000):
+        fact = {"text": f"Remark number {number}.", "fact_type": "world", "mentioned_at": stamp(1.7e9 - number * DAY)}
+        documents[number // 100]["facts"].append(fact)
+    upload(real, zipped(tmp_path / "large.zip", hindsight_entries(*documents)))
+    async with opened(world.memory, real) as user:
+        await user.sees("Facts · 5,000", "Remark number 0.")
+        await user.press("end")
+        await user.sees("Remark number 4999.")
