@@ -10,7 +10,7 @@ from engine.errors import NotFoundError
 from engine.home import Home
 from engine.local_bank import LocalBank
 from engine.progress import Progress, quietly
-from engine.service.service import Service
+from engine.service.service import CLOSING_SECONDS, Service
 from engine.settings import write_template
 from engine.sources.turn import Transcript
 from engine.store.database import Database
@@ -31,8 +31,9 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        self.service.close()
+    def close(self, seconds: float = CLOSING_SECONDS) -> None:
+        """A process that is about to end need not wait long for background work: being cut off loses nothing."""
+        self.service.close(seconds)
         self.database.close()
 
     def bank(self, bank_id: int) -> LocalBank:

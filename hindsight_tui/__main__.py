@@ -1,6 +1,5 @@
 """The command's entry point."""
 
-import atexit
 import gc
 import os
 import sys
@@ -16,7 +15,6 @@ def _import_own_engine() -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, collecting takes a sixth of the time spent on imports
-    atexit.register(gc.freeze)  # and as much again on the way out
     _import_own_engine()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would spin on the cores that the model needs
     os.umask(0o077)  # the index libraries create their own files
@@ -28,7 +26,12 @@ def main() -> None:
     else:
         from hindsight_tui.cli.main import run
 
-        run(sys.argv[1:])
+        code = run(sys.argv[1:])
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(code)  # an orderly shutdown would wait for the libraries' threads, or crash under them
 
 
 if __name__ == "__main__":

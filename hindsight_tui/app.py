@@ -11,7 +11,6 @@ from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from engine.bank import Bank
 from engine.errors import describe
@@ -22,6 +21,7 @@ from hindsight_tui.jobs import Jobs
 from hindsight_tui.pulse import Pulse, PulseRead, Reading
 from hindsight_tui.screens.view import TABS, View
 from hindsight_tui.widgets.bank_list import BankList
+from hindsight_tui.widgets.key_bar import KeyBar
 from hindsight_tui.widgets.top_bar import TopBar
 from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
 
@@ -64,7 +64,7 @@ class HindsightApp(App[None]):
     def compose(self) -> ComposeResult:
         yield self._top_bar
         yield self._body
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self._arrive(self.view)
@@ -74,7 +74,7 @@ class HindsightApp(App[None]):
 
     def on_unmount(self) -> None:
         self._pulse.stop()
-        self.workspace.memory.service.close()
+        self.workspace.memory.service.close(0)  # cancels the jobs that wait on it, which would hold up quitting
 
     def notify(self, message: str, **options: Any) -> None:
         super().notify(printable(message), **{**options, "markup": False})

@@ -47,6 +47,8 @@ class Pulse:
         self._stopped = threading.Event()
         self._reading = Reading(workspace.bank)
         self._survey_at = self._quiet_until = 0.0
+        self._stamp, self._changed_lately = (0, 0), False
+        self._names: dict[int, str] = {}
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
@@ -73,30 +75,42 @@ class Pulse:
             self._stopped.wait(_BEAT_SECONDS)
 
     def _read(self) -> Reading:
-        from engine.service.backlog import banks_behind
-
-        workspace, last = self._workspace, self._reading
+        workspace, last, now = self._workspace, self._reading, time.monotonic()
         memory, bank, local = workspace.memory, workspace.bank, workspace.local
-        names = memory.registry.names(followed_only=True)
-        failure, work = None, None
+        reading = replace(last, bank=bank, revision=last.revision if local else bank.revision(), failure=None)
+        stamp, self._stamp = self._stamp, memory.database.stamp()
+        # A commit shows a moment after its log is written, so look once more after a change.
+        if stamp != self._stamp or self._changed_lately or bank is not last.bank or now >= self._survey_at:
+            reading = self._with_changes(reading)
+        self._changed_lately = stamp != self._stamp
         try:
             # The open bank first, since banks are caught up in this order.
-            work = memory.service.follow(sorted(names, key=lambda each: not local or each != local.id)).work
+            work = memory.service.follow(sorted(self._names, key=lambda each: not local or each != local.id)).work
         except HolderSilentError as error:
-            failure = str(error)
-        behind = frozenset(names[each] for each in banks_behind(memory.database) if each in names)
-        reading = replace(last, bank=bank, revision=bank.revision(), behind=behind, failure=failure)
-        reading = replace(reading, work=workspace.work or work, traffic=local.latest_event() if local else 0)
-        reading = replace(reading, unseen_leaks=self._unseen_leaks())
-        if (reading.revision, behind, bool(work)) != (last.revision, last.behind, bool(last.work)):
+            work, reading = None, replace(reading, failure=str(error))
+        reading = replace(reading, work=workspace.work or work)
+        if (reading.revision, reading.behind, bool(reading.work)) != (last.revision, last.behind, bool(last.work)):
             self._survey_at = 0
-        if bank is not last.bank or time.monotonic() >= max(self._survey_at, self._quiet_until):
+        if bank is not last.bank or now >= max(self._survey_at, self._quiet_until):
             started = time.monotonic()
             self._survey_at = started + _SURVEY_SECONDS
             reading = replace(reading, status=bank.status(), banks=tuple(memory.registry.summaries()))
             reading = replace(reading, destination=self._destination())
             self._quiet_until = started + (time.monotonic() - started) / _SURVEY_SHARE
         return reading
+
+    def _with_changes(self, reading: Reading) -> Reading:
+        from engine.service.backlog import banks_behind
+
+        memory, local = self._workspace.memory, self._workspace.local
+        self._names = memory.registry.names(followed_only=True)
+        return replace(
+            reading,
+            revision=reading.bank.revision(),
+            behind=frozenset(self._names[each] for each in banks_behind(memory.database) if each in self._names),
+            traffic=local.latest_event() if local else 0,
+            unseen_leaks=self._unseen_leaks(),
+        )
 
     def _unseen_leaks(self) -> int:
         from engine.defense.desk import Defense

@@ -88,7 +88,7 @@ class World:
 
     def repository(self, name):
         folder = self.user / name
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         git(folder, "init", "-q")
         return folder
 

@@ -19,8 +19,6 @@ from engine.service.server import Server
 from engine.store.database import Database
 from engine.values import HolderState, Query, Recalled
 
-_CLOSING_SECONDS = 2.0
-
 
 class Holder:
     def __init__(self, database: Database, lease: Lease) -> None:
@@ -51,15 +49,15 @@ class Holder:
                 self._requests -= 1
                 self._idle.notify_all()
 
-    def close(self, seconds: float = _CLOSING_SECONDS) -> bool:
+    def close(self, seconds: float) -> bool:
         """If a step will not stop in time the lease stays until the process ends: two writers would corrupt Chroma."""
         self._stopping.set()
         self._server.close()
         stopped = self._follower.close(seconds)
         with self._idle:
             stopped &= self._idle.wait_for(lambda: not self._requests, seconds)
+        self._prompts.close()
         if stopped:
-            self._prompts.close()
             self._keeper.close()
             self._lease.release()
         return stopped

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from engine.service.holder import Holder
     from engine.service.model_slot import ModelSlot
 
+CLOSING_SECONDS = 30.0
 _GLANCE_SECONDS = 1.0
 _SILENCE_REMEMBERED_SECONDS = 30
 
@@ -86,15 +87,15 @@ class Service:
     def released(self) -> Iterator[None]:
         """For suspending the process, since a lock cannot be taken from one that is stopped."""
         with self._changing:
-            while self._holder and not self._holder.close():
+            while self._holder and not self._holder.close(CLOSING_SECONDS):
                 pass
             self._holder = None
             yield
 
-    def close(self) -> None:
+    def close(self, seconds: float = CLOSING_SECONDS) -> None:
         with self._changing:
             self._closed = True
-            if self._holder and self._holder.close():
+            if self._holder and self._holder.close(seconds):
                 self._holder = None
 
     def _glance(self, operation: str, **arguments: Any) -> Any:

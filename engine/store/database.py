@@ -76,6 +76,14 @@ class Database:
         if busy:
             raise StoreError(f"another program keeps {self.home.database} open, so erased text is still in its log")
 
+    def stamp(self) -> tuple[int, int]:
+        """Differs after any process has committed, and costs no query."""
+        try:
+            log = self.home.database.with_name(self.home.database.name + "-wal").stat()
+        except OSError:
+            return 0, 0
+        return log.st_mtime_ns, log.st_size
+
     def digest(self, *parts: str) -> str:
         """A hash that nobody can test a guess against without this database's key."""
         message = "\0".join(parts).encode(errors="surrogatepass")

@@ -37,10 +37,10 @@ class Session:
                 memory.service.follow(memory.registry.names(followed_only=True).keys() & {bank.id})
             self._closed.wait(1)
 
-    def close(self) -> None:
+    def close(self, seconds: float) -> None:
         self._closed.set()
         if self._opened:
-            self._opened[0].close()
+            self._opened[0].close(seconds)
 
     def answering_bank(self) -> "Bank":
         from engine.remote.sharing import recalling_bank

@@ -7,7 +7,14 @@ import click
 
 from engine.home import Home
 from hindsight_tui.agents.hook import AGENTS, run_hook
-from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
+from hindsight_tui.cli.options import (
+    LEAVING_SECONDS,
+    bank_option,
+    json_option,
+    open_local_bank,
+    open_memory,
+    yes_option,
+)
 from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, say, warn
 from hindsight_tui.display import counted, iso_time, local_time
 
@@ -66,7 +73,7 @@ def mcp(directory: Path | None) -> None:
 
     if directory and directory.is_dir():  # a client with no folder open leaves its variable unexpanded
         os.chdir(directory)
-    serve(click.get_current_context().meta.get("bank"))
+    serve(click.get_current_context().meta.get("bank"), LEAVING_SECONDS)
 
 
 @click.command()

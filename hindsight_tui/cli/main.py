@@ -3,13 +3,12 @@
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
 
 import click
 
 from engine import VERSION
 from engine.errors import describe
-from hindsight_tui.cli.options import bank_option
+from hindsight_tui.cli.options import LEAVING_SECONDS, bank_option
 from hindsight_tui.cli.output import warn
 
 # Command to module. A module is imported only when one of its commands runs, and imports the engine only then too.
@@ -81,9 +80,10 @@ def cli(context: click.Context) -> None:
         open_app()
 
 
-def run(arguments: list[str]) -> NoReturn:
+def run(arguments: list[str]) -> int:
+    """For a process that ends when this returns."""
     try:
-        code = cli.main(arguments, "hindsight-tui", standalone_mode=False)
+        code = cli.main(arguments, "hindsight-tui", standalone_mode=False, obj={"seconds": LEAVING_SECONDS})
     except click.ClickException as error:
         error.show()
         code = EXIT_ERROR
@@ -94,4 +94,6 @@ def run(arguments: list[str]) -> NoReturn:
             raise
         warn(f"error: {describe(error)}")
         code = EXIT_ERROR
-    sys.exit(code if isinstance(code, int) else 0)
+    except SystemExit as leaving:
+        code = leaving.code
+    return code if isinstance(code, int) else 0

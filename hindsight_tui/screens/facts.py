@@ -121,8 +121,9 @@ class FactsView(View):
 
     def _filter(self, wanted: FactFilter | None) -> None:
         if wanted:
-            self._wanted = wanted
-            self.refresh_bindings()
+            was_clear, self._wanted = self._wanted == FactFilter(), wanted
+            if was_clear or wanted == FactFilter():
+                self.refresh_bindings()
             self.reload()
 
     def _show(self, wanted: FactFilter, listing: Listing) -> None:

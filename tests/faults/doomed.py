@@ -4,7 +4,6 @@ A step is an SQL statement or a change to a file, so that no kill is wasted on i
 a library's own writing. With step 0 the command runs to its end, and the count of steps is the last line of stderr.
 """
 
-import atexit
 import itertools
 import os
 import signal
@@ -31,5 +30,6 @@ def audit(name, arguments):
 
 event.listen(Engine, "after_cursor_execute", step)
 sys.addaudithook(audit)
-atexit.register(lambda: print(next(steps), file=sys.stderr))
-run(sys.argv[3:])
+code = run(sys.argv[3:])
+print(next(steps), file=sys.stderr, flush=True)
+os._exit(code)
