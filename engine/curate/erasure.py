@@ -8,9 +8,9 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.curate.echoes import Echoes, Words
-from engine.llm.retraction import erase_from_turn
 from engine.retain.derive import derive_again
 from engine.retain.draft import REACH
+from engine.retain.retraction import erase_from_turn
 from engine.store.changes import Changes
 from engine.store.facts import among
 from engine.store.tables import FactRow, SpanRow, TombstoneRow, TurnRow

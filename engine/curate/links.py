@@ -5,12 +5,12 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError
-from engine.llm.verdicts import with_verdicts
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among, find_fact
 from engine.store.meta import read_meta, write_meta
 from engine.store.tables import FactRow, LinkRow, TurnRow, VectorRow
+from engine.store.verdicts import with_verdicts
 
 _SETTLES = col(FactRow.kind).in_(["decision", "rule"])
 
