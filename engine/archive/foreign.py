@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.archive.contents import KeptConversation, KeptFact, KeptTurn
+from engine.archive.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.defense.redaction import without_private
-from engine.remote.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.retain.derive import WITH_MODEL, fact_id
 from engine.retain.entities import MAX_ENTITIES, find_entities
 from engine.retain.sentences import split_sentences

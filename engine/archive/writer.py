@@ -9,8 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pydantic import TypeAdapter
 
 from engine.archive.contents import FOLDER, VERSION, Contents, KeptConversation, KeptFact, Overlay
+from engine.archive.spelling import dialogue_line, document_id, labels, stamp, with_reason
 from engine.progress import Progress
-from engine.remote.spelling import dialogue_line, document_id, labels, stamp, with_reason
 
 SCHEMA_VERSION = 1
 _CHUNK_CHARACTERS = 3000  # the server's own size

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from engine.archive.spelling import labels, moment_of, with_reason
 from engine.bank import Change, FactList
 from engine.banks.registry import short_name
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
@@ -18,7 +19,6 @@ from engine.remote import memories
 from engine.remote.client import Client, Json, segment
 from engine.remote.fact_list import RemoteFactList, plainest_word
 from engine.remote.outgoing import Outgoing
-from engine.remote.spelling import labels, moment_of, with_reason
 from engine.retain.entities import find_entities
 from engine.store.database import Database
 from engine.text import fold

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from engine.archive.spelling import stamp
 from engine.remote.client import Client
 from engine.remote.memories import fact_of, matches
-from engine.remote.spelling import stamp
 from engine.values import Fact, FactFilter
 
 _FIRST_PAGE = 100

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import cast
 
+from engine.archive.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.remote.client import Json
-from engine.remote.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.retain.sentences import split_sentences
 from engine.text import encodable, fold
 from engine.values import STRATEGIES, Fact, FactFilter, Hit, ShownTurn, Source, Strategy

@@ -12,17 +12,17 @@ from filelock import FileLock, Timeout
 from sqlalchemy import String, delete, func, insert, type_coerce, update
 from sqlmodel import col, select
 
+from engine.archive.spelling import dialogue_line, document_id, stamp, with_reason
 from engine.banks.registry import Registry
 from engine.errors import NotFoundError, StoreError
 from engine.progress import Progress
 from engine.remote.bank import RemoteBank
 from engine.remote.client import RefusedError
-from engine.remote.sent import note_sent
 from engine.remote.sharing import share, share_of
-from engine.remote.spelling import dialogue_line, document_id, stamp, with_reason
 from engine.store.changes import record_event
 from engine.store.database import Database
 from engine.store.remote_tables import PushedRow
+from engine.store.sent import note_sent
 from engine.store.tables import BankRow, ConversationRow, FactRow, TurnRow
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from engine.archive.spelling import moment_of
 from engine.defense.values import Trouble
 from engine.errors import NotFoundError
 from engine.progress import Progress
@@ -14,7 +15,6 @@ from engine.remote import operations
 from engine.remote.bank import RemoteBank
 from engine.remote.client import Json, RefusedError
 from engine.remote.memories import is_observation
-from engine.remote.spelling import moment_of
 
 FACT, INVALIDATED, OBSERVATION = "fact", "invalidated fact", "observation"
 DOCUMENT, OPERATION, ENTITY = "document", "operation", "entity"

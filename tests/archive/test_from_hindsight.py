@@ -4,8 +4,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.archive.spelling import dialogue_line, read_dialogue
 from engine.defense.rulebook import Rulebook
-from engine.remote.spelling import dialogue_line, read_dialogue
 from tests.archive.conftest import document, hindsight_entries, take_in, zipped
 from tests.defense.shapes import fill, github_token, survives
 

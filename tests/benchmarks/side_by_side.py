@@ -24,7 +24,7 @@ from engine.home import Home
 from tests.world import World
 
 HERE = Path(__file__).parent
-PROJECTS = [json.loads(path.read_bytes()) for path in sorted((HERE / "decisions").glob("*.json"))]
+PROJECTS = [json.loads((HERE / f"decisions/{name}.json").read_bytes()) for name in ("greenhouse", "newsroom")]
 WARM_UPS = ["what did we decide?", "which library do we use?"]
 
 

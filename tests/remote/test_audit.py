@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from engine.archive.spelling import dialogue_line
 from engine.remote import operations
 from engine.remote.client import Client
-from engine.remote.spelling import dialogue_line
 from engine.values import Query
 from tests.defense.shapes import fill, github_token, planted, survives
 from tests.remote.conftest import bank_on, flags

@@ -2,8 +2,8 @@
 
 import pytest
 
+from engine.archive.spelling import stamp
 from engine.remote import operations
-from engine.remote.spelling import stamp
 from engine.values import Query
 from tests.app.user import opened
 from tests.archive.conftest import document, hindsight_entries, zipped
