@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import delete
 from sqlmodel import col, select
 
-from engine.defense.files.inventory import DATABASE, AgentFile, Inventory, instruction_files
+from engine.defense.files.inventory import DATABASE, AgentFile, Inventory
 from engine.home import Roots
 from engine.progress import Progress, quietly
 from engine.sources.tail import stamp_of
@@ -23,7 +23,7 @@ Present = dict[AgentFile, os.stat_result]
 
 def scan(database: Database, transcripts: Transcripts, roots: Roots, progress: Progress = quietly) -> None:
     """Reads what the files have gained."""
-    present = present_files([*Inventory(transcripts, roots).files(), *users_files(database, transcripts)])
+    present = list_files(database, transcripts, roots)
     marks = _marks(database, transcripts, present)
     changed = {
         file: status
@@ -49,8 +49,7 @@ def scan_thoroughly(
     from engine.defense.scanning import FileScan, scan_memory
     from engine.defense.stored import erase_new_copies
 
-    inventory = Inventory(transcripts, roots, everything)
-    present = present_files([*inventory.files(), *inventory.databases(), *users_files(database, transcripts)])
+    present = list_files(database, transcripts, roots, costly=True, everything=everything)
     FileScan(database, _marks(database, transcripts, present), thorough=True).read(present, progress)
     erase_new_copies(database)
     for done, bank_id in enumerate(transcripts):
@@ -60,14 +59,17 @@ def scan_thoroughly(
     erase_new_copies(database)
 
 
-def users_files(database: Database, transcripts: Transcripts) -> list[AgentFile]:
+def list_files(
+    database: Database, transcripts: Transcripts, roots: Roots, costly: bool = False, everything: bool = False
+) -> Present:
+    marks = select(MarkRow.value, MarkRow.bank_id).where(MarkRow.kind == "folder")
     with database.reading() as connection:
-        folders = select(MarkRow.bank_id, MarkRow.value).where(MarkRow.kind == "folder")
-        marks = connection.execute(folders.where(among(MarkRow.bank_id, list(transcripts)))).all()
-    return [file for bank_id, folder in marks for file in instruction_files(bank_id, [folder])]
+        folders = connection.execute(marks if everything else marks.where(among(MarkRow.bank_id, transcripts))).all()
+    inventory = Inventory(transcripts, {folder: bank_id for folder, bank_id in folders}, roots, everything)
+    return _present([*inventory.files(), *(inventory.costly_files() if costly else ())])
 
 
-def present_files(files: Sequence[AgentFile]) -> Present:
+def _present(files: Sequence[AgentFile]) -> Present:
     present = {}
     for file in {file.path: file for file in reversed(files)}.values():
         try:
@@ -80,7 +82,7 @@ def present_files(files: Sequence[AgentFile]) -> Present:
 
 
 def stamp(file: AgentFile, status: os.stat_result) -> str:
-    if file.kind == DATABASE and (log := present_files([file._replace(path=f"{file.path}-wal")])):
+    if file.kind == DATABASE and (log := _present([file._replace(path=f"{file.path}-wal")])):
         return f"{stamp_of(status)} {stamp_of(*log.values())}"
     return stamp_of(status)
 

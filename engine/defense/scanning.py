@@ -144,7 +144,7 @@ class FileScan:
         sessions = select(FileRow.session, FileRow.bank_id)
         folders = select(MarkRow.value, MarkRow.bank_id).where(MarkRow.kind == "folder")
         with self._database.reading() as connection:
-            return dict(connection.execute(sessions.union_all(folders)).tuples().all())
+            return dict(connection.execute(sessions.union_all(folders)).all())
 
 
 def _readable(file: AgentFile, result: _Result) -> Iterator[Document]:
@@ -198,7 +198,7 @@ def _save(knowledge: Knowledge, results: list[_Result]) -> None:
 
 def _save_places(connection: Connection, result: _Result) -> None:
     here = col(PlaceRow.path) == result.mark["path"]
-    old = set(connection.execute(select(PlaceRow.position, PlaceRow.secret_id).where(here)).tuples().all())
+    old = set(connection.execute(select(PlaceRow.position, PlaceRow.secret_id).where(here)).all())
     if result.replaces_from is not None:
         connection.execute(delete(PlaceRow).where(here, col(PlaceRow.position) >= result.replaces_from))
     if result.places:

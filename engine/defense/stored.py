@@ -100,7 +100,7 @@ class Erasure:
 
     def _rewrite_turn(self, turn: Any) -> str:
         """Returns the words that it lost."""
-        from engine.llm.retraction import erase_from_turn
+        from engine.retain.retraction import erase_from_turn
 
         pieces = [as_bytes(sentence) for sentence in turn.sentences]
         text = b"".join(pieces)

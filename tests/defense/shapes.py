@@ -21,6 +21,12 @@ _ALPHABETS = {
     "base64": _ALNUM + "+/",
 }
 SHAPES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+SETTINGS = [
+    "{}",
+    "Staging needs this:\n{}\nKeep it there.",
+    "設定はこうです：{}を確認してください。",
+    "why?\n```\n{}\n```",
+]
 
 
 def fill(shape, seed=0):

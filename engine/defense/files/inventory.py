@@ -47,9 +47,16 @@ class AgentFile(NamedTuple):
 
 
 class Inventory:
-    """`everything` adds the files that belong to none of these transcripts."""
+    """`folders` gives the bank of each working tree. `everything` adds the files that belong to none of these banks."""
 
-    def __init__(self, transcripts: Mapping[int, Sequence[Transcript]], roots: Roots, everything: bool = False) -> None:
+    def __init__(
+        self,
+        transcripts: Mapping[int, Sequence[Transcript]],
+        folders: Mapping[str, int],
+        roots: Roots,
+        everything: bool = False,
+    ) -> None:
+        self._folders = folders
         self._roots = roots
         self._everything = everything
         self._transcripts = {
@@ -58,14 +65,26 @@ class Inventory:
             for each in listed
         }
         self._banks = {file.session: file.bank_id for file in self._transcripts.values()}
-        self._projects = {_project(path): file.bank_id for path, file in self._transcripts.items()}
+        # Claude Code's own memory outlives the transcripts beside it.
+        self._projects: dict[str, int | None] = {
+            f"{roots.claude}/projects/{re.sub('[^A-Za-z0-9]', '-', folder)}": bank for folder, bank in folders.items()
+        }
+        self._projects |= {_project(path): file.bank_id for path, file in self._transcripts.items()}
 
     def files(self) -> list[AgentFile]:
-        found = [*self._in_projects(), *self._by_session(), *self._shared()]
+        found = [*self._in_projects(), *self._by_session(), *self._shared(), *self._users_own()]
         return list(({file.path: file for file in found} | self._transcripts).values())
 
-    def databases(self) -> list[AgentFile]:
-        return [AgentFile(str(path), DATABASE) for path in sorted(self._roots.codex.glob("*.sqlite"))]
+    def costly_files(self) -> list[AgentFile]:
+        """Those that cannot be read bit by bit, and so are left out while watching."""
+        databases = [AgentFile(str(path), DATABASE) for path in sorted(self._roots.codex.glob("*.sqlite"))]
+        return databases + [AgentFile(str(path), TRANSCRIPT) for path in self._roots.codex.glob("*sessions/**/*.zst")]
+
+    def _users_own(self) -> Iterator[AgentFile]:
+        for folder, bank_id in self._folders.items():
+            rules = [path for entry in _entries(f"{folder}/.claude/rules") for path in _files(entry)]
+            for path in (*(f"{folder}/{name}" for name in _INSTRUCTIONS), *rules):
+                yield AgentFile(path, USERS_OWN, bank_id)
 
     def _in_projects(self) -> Iterator[AgentFile]:
         for root in (self._roots.claude, self._roots.cursor):
@@ -113,10 +132,6 @@ class Inventory:
             yield AgentFile(f"{root}/{own}", USERS_OWN)
             for name, kind in folders.items():
                 yield from (AgentFile(path, kind) for entry in _entries(f"{root}/{name}") for path in _files(entry))
-
-
-def instruction_files(bank_id: int, folders: Sequence[str]) -> list[AgentFile]:
-    return [AgentFile(f"{folder}/{name}", USERS_OWN, bank_id) for folder in folders for name in _INSTRUCTIONS]
 
 
 def settings_files(roots: Roots) -> list[Path]:

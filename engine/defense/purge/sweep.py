@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from engine.banks.registry import Registry
 from engine.defense.detect.match import Finder
 from engine.defense.files.documents import UnreadableError, documents
-from engine.defense.files.inventory import USERS_OWN, AgentFile, Inventory
+from engine.defense.files.inventory import USERS_OWN, AgentFile
 from engine.defense.files.overwrite import SealedEdit
 from engine.defense.purge.target import Target
-from engine.defense.scan import present_files, stamp, users_files
+from engine.defense.scan import list_files, stamp
 from engine.defense.scanning import memory_path
 from engine.defense.stored import Survey, bank_ids, survey
 from engine.progress import Progress
@@ -42,8 +42,7 @@ class Sweep:
         """Those that hold a value and may be changed. A file is read again only if it has changed since last time."""
         roots = self._database.home.roots
         transcripts = Registry(self._database).transcripts(roots)
-        inventory = Inventory(transcripts, roots, everything=True)
-        present = present_files([*inventory.files(), *inventory.databases(), *users_files(self._database, transcripts)])
+        present = list_files(self._database, transcripts, roots, costly=True, everything=True)
         wanted = {
             file: status
             for file, status in present.items()
