@@ -65,7 +65,7 @@ class Memory:
 
     def retain_new(self, bank_ids: Sequence[int], progress: Progress = quietly) -> dict[int, int]:
         """Stores what these banks' conversations gained, and returns each one's count of new turns."""
-        from engine.retain.sync import Sync
+        from engine.sync import Sync
 
         transcripts = self.transcripts()
         return {

@@ -8,12 +8,12 @@ from engine.banks.registry import Registry
 from engine.errors import HolderSilentError
 from engine.llm.background import problem as llm_problem
 from engine.remote.sharing import sharing_problems
-from engine.retain.sync import Sync
 from engine.service.backlog import banks_behind
 from engine.service.service import Service
 from engine.store.database import Database
 from engine.store.meta import read_meta
 from engine.store.tables import FactRow, FileRow
+from engine.sync import Sync
 from engine.values import Status
 
 

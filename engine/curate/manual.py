@@ -8,12 +8,13 @@ from sqlmodel import col, select
 
 from engine.curate.removal import remove_turns
 from engine.defense.screen import Screen
+from engine.defense.turns import screen_turns
 from engine.errors import InvalidInputError
 from engine.retain.derive import WITH_MODEL, fact_id
 from engine.retain.draft import StoredTurn
 from engine.retain.entities import find_entities
 from engine.retain.extract import extract
-from engine.retain.intake import Intake, screen_turns
+from engine.retain.intake import Intake
 from engine.retain.sentences import split_sentences
 from engine.sources.turn import MAX_TURN_CHARACTERS, Turn
 from engine.store.changes import Changes

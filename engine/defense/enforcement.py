@@ -7,10 +7,10 @@ from sqlmodel import select
 
 from engine.defense.detect.match import Match
 from engine.defense.knowledge import Knowledge
+from engine.defense.restore import restore_turns
 from engine.defense.stored import Erasure, erase_new_copies, survey
 from engine.defense.values import PolicyEffect
 from engine.progress import Progress
-from engine.retain.restore import restore_turns
 from engine.sources.turn import Transcript
 from engine.store.changes import Changes
 from engine.store.database import Database

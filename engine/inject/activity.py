@@ -7,9 +7,9 @@ from sqlalchemy import Connection, func
 from sqlmodel import col, select
 
 from engine.inject.failures import read_failures
-from engine.inject.held import INJECTED, RECALLED
 from engine.store.database import Database
 from engine.store.facts import among, facts_by_row
+from engine.store.handovers import INJECTED, RECALLED
 from engine.store.tables import ConversationRow, EventRow, FactRow, TurnRow
 from engine.values import Fact
 

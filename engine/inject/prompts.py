@@ -15,7 +15,7 @@ from engine.banks.switches import mutes_for
 from engine.errors import HindsightError
 from engine.home import Roots
 from engine.inject.activity import SILENT, STOPPED, WARNED
-from engine.inject.held import INJECTED, held_by
+from engine.inject.held import held_by
 from engine.inject.wording import memory_block
 from engine.recall.relevance import worth_injecting
 from engine.settings import load_settings
@@ -23,6 +23,7 @@ from engine.sources.compaction import Compactions
 from engine.sources.reader import without_added_blocks
 from engine.store.changes import record_event
 from engine.store.database import Database
+from engine.store.handovers import INJECTED
 from engine.store.tables import EventRow
 from engine.text import encodable
 from engine.values import MAX_QUERY_CHARACTERS, Fact, Hit, Query, Recalled

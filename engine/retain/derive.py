@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import bindparam, delete, exists, insert, update
 from sqlmodel import col, select
 
-from engine.inject.held import echo_of_memory
 from engine.retain.draft import REACH, Draft, Embed, StoredTurn
 from engine.retain.extract import VERSION, extract
 from engine.store.changes import Changes
+from engine.store.handovers import echo_of_memory
 from engine.store.tables import FactRow, SpanRow, TurnRow
 from engine.store.turns import exchanges
 

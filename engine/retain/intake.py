@@ -1,23 +1,17 @@
-"""The one way in for turns: screen them, store them, derive their facts."""
+"""The one way in for turns: store them once screened, and derive their facts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import update
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.retain.derive import derive_new
-from engine.retain.sentences import split_sentences
-from engine.sources.turn import Turn
 from engine.store.changes import Changes
-from engine.store.database import Database
 from engine.store.tables import ConversationRow, TombstoneRow, TurnRow
 from engine.store.turns import fork_point, last_turn
-
-if TYPE_CHECKING:
-    from engine.defense.screen import Screen
 
 MAX_PATHS = 40  # kept for one turn
 
@@ -34,28 +28,6 @@ class ScreenedTurn:
     paths: list[str]
     blocked: bool
     rules: tuple[str, ...]
-
-
-def screen_turns(database: Database, screen: "Screen", turns: Sequence[Turn]) -> list[ScreenedTurn]:
-    paths = sorted({path for turn in turns for path in turn.paths})
-    results = screen.many([*(turn.text for turn in turns), *paths])
-    screen.save()
-    safe_paths = {path: result.text for path, result in zip(paths, results[len(turns) :], strict=True)}
-    return [
-        ScreenedTurn(
-            turn.uuid,
-            database.digest("turn", turn.role, repr(turn.said_at), turn.text),
-            turn.role,
-            turn.via,
-            turn.said_at,
-            bool(turn.text),
-            split_sentences(result.text),
-            [safe_paths[path] for path in turn.paths if safe_paths[path]],
-            result.blocked,
-            result.rules,
-        )
-        for turn, result in zip(turns, results, strict=False)
-    ]
 
 
 class Intake:

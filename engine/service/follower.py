@@ -12,13 +12,13 @@ from engine.errors import CancelledError, describe
 from engine.home import Roots
 from engine.llm.background import extract_in_background
 from engine.remote.sharing import push_while_watching
-from engine.retain.sync import Sync
 from engine.service.backlog import banks_behind
 from engine.service.keeper import Keeper
 from engine.service.worker import Worker
 from engine.sources.turn import Transcript
 from engine.sources.watcher import Watcher
 from engine.store.database import Database
+from engine.sync import Sync
 from engine.values import Work
 
 _INTEREST_SECONDS = 6  # a client renews its interest every second or so, so a dead one is soon forgotten

@@ -8,7 +8,6 @@ from typing import Any
 from engine.errors import CancelledError
 from engine.inject.prompts import PromptDesk
 from engine.progress import Progress
-from engine.retain.sync import sync_conversation
 from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind
 from engine.service.follower import Follower
 from engine.service.keeper import Keeper
@@ -17,6 +16,7 @@ from engine.service.messages import prompt_from, query_from, roots_from
 from engine.service.model_slot import model_name
 from engine.service.server import Server
 from engine.store.database import Database
+from engine.sync import sync_conversation
 from engine.values import HolderState, Query, Recalled
 
 

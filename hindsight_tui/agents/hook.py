@@ -89,7 +89,7 @@ class _Run:
         except HolderSilentError as error:
             self.note(str(error))
         self.stage = "reading the store" if operation == "prompt" else "storing the conversation"
-        from engine.inject import cold
+        from engine.service import cold
 
         if operation == "prompt":
             cold.answer_prompt(home, request, self.reply)

@@ -49,9 +49,9 @@ class Session:
         return recalling_bank(memory.database, bank.id, seconds=_SERVER_SECONDS) or bank
 
     def recall(self, query: str, limit: int, kind: Kind | None, max_tokens: int) -> str:
-        from engine.inject.held import RECALLED
         from engine.inject.prompts import handed_over
         from engine.store.changes import record_event
+        from engine.store.handovers import RECALLED
 
         started, (memory, bank) = time.time(), self._open()
         recalled = self.answering_bank().recall(

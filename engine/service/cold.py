@@ -34,9 +34,9 @@ def store_conversation(home: Home, request: dict[str, Any]) -> None:
     from engine.recall.encoder import DEFAULT_MODEL, load_encoder
     from engine.recall.vectors import embed_pending
     from engine.retain.refine import refine
-    from engine.retain.sync import sync_conversation
     from engine.service.backlog import QUICK_BACKLOG, backlog
     from engine.store.database import Database
+    from engine.sync import sync_conversation
 
     database, prompt = Database(home), prompt_from(request)
     bank_id, name = sync_conversation(database, home, prompt.session), model_name(home)

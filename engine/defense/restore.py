@@ -7,8 +7,8 @@ from sqlalchemy import exists
 from sqlmodel import col, select
 
 from engine.defense.screen import Screen
+from engine.defense.turns import screen_turns
 from engine.retain.derive import derive_again
-from engine.retain.intake import screen_turns
 from engine.sources.tail import Bookmark, read_batches
 from engine.sources.turn import Transcript, Turn
 from engine.store.changes import Changes

@@ -13,10 +13,11 @@ from sqlmodel import col, select
 
 from engine.banks.registry import Registry
 from engine.banks.switches import Mutes, mutes_for
+from engine.defense.turns import screen_turns
 from engine.errors import InvalidInputError
 from engine.home import Home
 from engine.progress import Progress, quietly
-from engine.retain.intake import Intake, screen_turns
+from engine.retain.intake import Intake
 from engine.sources.git import commit_messages
 from engine.sources.tail import Bookmark, read_batches, stamp_of
 from engine.sources.turn import Transcript
