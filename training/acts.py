@@ -11,16 +11,17 @@ import numpy as np
 
 from engine.retain.draft import Embed
 from engine.retain.extract.features import features
-from engine.retain.extract.layout import Sentence, spoken
+from engine.retain.extract.layout import Sentence, read_exchanges, spoken
 from engine.retain.extract.options import read_pick
 from engine.retain.extract.reader import MAX_EMBEDDED_CHARACTERS, SCALE
+from engine.retain.extract.scene import confirmation
 from training.dialogues import Project
 from training.regression import Matrix, fit_softmax
 
 EXAMPLES = Path(__file__).with_name("examples")
-WORDING_PENALTY = 1.5
-MEANING_PENALTY = 0.03
-CUE_EMPHASIS = 2.0  # a cue stands for many words, so it is penalised less than one word
+WORDING_PENALTY = 2.0
+MEANING_PENALTY = 0.08
+CUE_EMPHASIS = 1.5  # a cue stands for many words, so it is penalised less than one word
 # What may follow a comma without changing what a user's sentence does.
 _RUN_ONS = {
     "decision": ["reason"],
@@ -50,20 +51,39 @@ _features = cache(features)
 
 
 def train_acts(projects: Sequence[Project], embed: Embed) -> dict[str, Any]:
-    return {role: _train(role, projects, embed) for role in _ALLOWED}
+    trained = {role: _train(*_sentences(role, projects), embed) for role in _ALLOWED}
+    return trained | {"reply": _train(["confirms", "other"], _replies(projects), None)}
 
 
-def _train(role: str, projects: Sequence[Project], embed: Embed) -> dict[str, Any]:
+def _sentences(role: str, projects: Sequence[Project]) -> tuple[list[str], dict[str, str]]:
     examples = _read_examples(role)
     labels = sorted(set(examples.values()))
     examples |= _run_on(examples)
     for project in projects:
         told = [each for each in spoken(list(project.tags)) if each.role == role and not read_pick(each.text)]
         examples = {each.text: _allowed(project, each) for each in told} | examples
+    return labels, examples
+
+
+def _replies(projects: Sequence[Project]) -> dict[str, str]:
+    """How the agent opens its reply, by whether the user had just settled something."""
+    examples = {}
+    for project in projects:
+        for turns, sentences in project.conversations:
+            for exchange in read_exchanges(turns, sentences):
+                settled = any(project.facts(each, "dry") - {0} for each in exchange.said)
+                examples |= {each.text: "confirms" if settled else "other" for each in confirmation(exchange)}
+    return examples
+
+
+def _train(labels: list[str], examples: dict[str, str], embed: Embed | None) -> dict[str, Any]:
     allowed = np.array([[label in own.split() for label in labels] for own in examples.values()], np.float32)
-    meaning = _fit_meaning(embed([each[:MAX_EMBEDDED_CHARACTERS] for each in examples]), allowed)
-    wording = _fit_wording([_features(each) for each in examples], allowed)
-    return {"labels": labels, "wording": wording, "meaning": _whole(meaning.T)}
+    weights = {"labels": labels, "wording": _fit_wording([_features(each) for each in examples], allowed)}
+    if embed:
+        weights["meaning"] = _whole(
+            _fit_meaning(embed([each[:MAX_EMBEDDED_CHARACTERS] for each in examples]), allowed).T
+        )
+    return weights
 
 
 def _allowed(project: Project, sentence: Sentence) -> str:

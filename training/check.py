@@ -3,15 +3,15 @@
 from collections import Counter
 from typing import Any
 
-from engine.retain.draft import Embed
 from engine.retain.extract import find_all, read_scenes
 from engine.retain.extract.reader import Reader
 from engine.retain.supersession import find_successors
 from training.dialogues import Project
-from training.judges import decisions, numbers, vectors_of
+from training.judges import Bank, numbers
 
 SHARES = {
     "facts found": ("found", "labelled"),
+    "with doubtful notes": ("kept", "labelled"),
     "facts right": ("right", "made"),
     "with a reason": ("explained", "has reason"),
     "reason sentences right": ("reasons right", "reasons"),
@@ -20,11 +20,14 @@ SHARES = {
 }
 
 
-def count(project: Project, reader: Reader, embed: Embed | None, judges: Any) -> Counter[str]:
+def count(project: Project, reader: Reader, bank: Bank, with_model: bool, judges: Any) -> Counter[str]:
     counts: Counter[str] = Counter()
-    found, explained = set(), set()
+    found, doubted, explained = set(), set(), set()
     for turns, sentences in project.conversations:
         for finding in find_all(read_scenes(turns, sentences, reader)):
+            if finding.kind == "note":
+                doubted |= numbers(project, finding)
+                continue
             own, (statement, reasons) = numbers(project, finding), finding.shown()
             found |= own
             explained |= {
@@ -33,14 +36,12 @@ def count(project: Project, reader: Reader, embed: Embed | None, judges: Any) ->
             counts.update({"made": 1, "right": bool(own), "reasons": len(reasons) if own else 0})
             counts["reasons right"] += sum(bool(own & project.facts(each.source, "wcdr")) for each in reasons)
     labelled, has_reason = ({n for each in project.tags for n in project.facts(each, tags)} for tags in ("drf", "wc"))
-    counts.update({"found": len(found), "labelled": len(labelled)})
+    counts.update({"found": len(found), "kept": len(found | doubted), "labelled": len(labelled)})
     counts.update({"explained": len(explained), "has reason": len(has_reason & found)})
 
-    bank = decisions(project, reader)
-    by_id = {fact.id: (own, replaced) for fact, own, replaced in bank}
-    links = find_successors([fact for fact, _, _ in bank], vectors_of(bank, embed), judges)
+    links = find_successors(bank.facts, bank.vectors if with_model else None, judges)
     counts.update({"changes": len(project.replaces), "links": len(links)})
-    counts["links right"] = sum(bool(by_id[older][0] & by_id[newer][1]) for older, newer in links.items())
+    counts["links right"] = sum(bank.is_change(int(older), int(newer)) for older, newer in links.items())
     return counts
 
 

@@ -1,9 +1,13 @@
 """Turns labelled dialogues into cases for the judges: the evidence, and the right answer."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from types import SimpleNamespace
 
-from engine.retain.draft import Embed
+from engine.recall.arrays import unit
+from engine.recall.encoder import Encoder
+from engine.recall.vectors import embed_facts, unpack
 from engine.retain.extract import find_all, read_scenes
 from engine.retain.extract.agreements import agreeing_evidence, openings, proposing_evidence
 from engine.retain.extract.background import surroundings
@@ -18,9 +22,6 @@ from engine.retain.supersession import Candidate, Vectors, weigh_pairs
 from training.dialogues import Project
 
 Case = tuple[str, Evidence, bool]
-Decided = tuple[
-    Candidate, set[tuple[str, int]], set[tuple[str, int]]
-]  # with the labelled facts that it is and replaces
 _SMALL_BANKS = (2, 3, 6)
 
 
@@ -83,38 +84,44 @@ def numbers(project: Project, finding: Finding) -> set[int]:
     return {number for each in finding.shown()[0] for number in project.facts(each.source, "drf")}
 
 
-def decisions(project: Project, reader: Reader) -> list[Decided]:
-    """As the extractor finds them, mistakes included."""
-    found: list[Decided] = []
-    for turns, sentences in project.conversations:
-        for finding in sorted(find_all(read_scenes(turns, sentences, reader)), key=lambda each: each.anchor.turn):
-            if finding.kind != "lesson":
-                draft, own = finding.draft(turns), numbers(project, finding)
-                fact = Candidate(
-                    f"{project.name} {len(found)}", draft.kind, draft.text, draft.reason, draft.context, id(turns)
-                )
-                replaced = {(project.name, project.replaces[each]) for each in own if each in project.replaces}
-                found.append((fact, {(project.name, each) for each in own}, replaced))
-    return found
+@dataclass
+class Bank:
+    """A project's decisions as the extractor finds them, mistakes included."""
+
+    facts: list[Candidate]
+    states: list[set[int]]  # the labelled facts that each is
+    replaces: list[set[int]]  # and those that it replaces
+    vectors: tuple[Vectors, Vectors]
+
+    def is_change(self, older: int, newer: int) -> bool:
+        return bool(self.states[older] & self.replaces[newer])
 
 
-def vectors_of(bank: Sequence[Decided], embed: Embed | None) -> tuple[Vectors, Vectors] | None:
-    texts = [f"{fact.text} {fact.reason or ''}".strip() for fact, _, _ in bank]
-    contexts = [fact.context or text for (fact, _, _), text in zip(bank, texts, strict=True)]
-    return (embed(texts), embed(contexts)) if embed else None
+def read_bank(project: Project, reader: Reader, encoder: Encoder) -> Bank:
+    facts: list[Candidate] = []
+    states = []
+    for conversation, (turns, sentences) in enumerate(project.conversations):
+        findings = [
+            each for each in find_all(read_scenes(turns, sentences, reader)) if each.kind in ("decision", "rule")
+        ]
+        for finding in sorted(findings, key=lambda each: (each.anchor.turn, each.anchor.number)):
+            draft = finding.draft(turns)
+            facts.append(Candidate(str(len(facts)), draft.kind, draft.text, draft.reason, draft.context, conversation))
+            states.append(numbers(project, finding))
+    blobs = embed_facts(encoder, [SimpleNamespace(row=fact.id, **asdict(fact)) for fact in facts])
+    texts, topics = (unit(unpack(list(blobs.values()), topics).astype("f4")) for topics in (False, True))
+    replaces = [{project.replaces[each] for each in own if each in project.replaces} for own in states]
+    return Bank(facts, states, replaces, (texts, topics))
 
 
-def replacement_cases(bank: Sequence[Decided], embed: Embed | None) -> Iterator[Case]:
+def replacement_cases(bank: Bank, with_model: bool) -> Iterator[Case]:
     """From the whole project and from small samples of it, since a new bank has little to compare with."""
-    sample = random.Random(0).sample
-    samples = [list(range(len(bank)))]
-    samples += [sorted(sample(range(len(bank)), size)) for size in _SMALL_BANKS * 3 if size < len(bank)]
-    changes = [(old, new) for new in range(len(bank)) for old in range(new) if bank[old][1] & bank[new][2]]
-    samples += [
-        sorted({*change, *sample(range(len(bank)), extra)}) for change, extra in zip(changes, (0, 3), strict=False)
-    ]
-    for places in samples:
-        chosen = [bank[place] for place in places]
-        for newer, rivals in weigh_pairs([fact for fact, _, _ in chosen], vectors_of(chosen, embed)):
+    sample, places = random.Random(0).sample, range(len(bank.facts))
+    changes = [(older, newer) for newer in places for older in range(newer) if bank.is_change(older, newer)]
+    samples = [list(places), *(sorted(sample(places, size)) for size in _SMALL_BANKS * 2 if size < len(places))]
+    samples += [sorted({*pair, *sample(places, extra)}) for pair, extra in zip(changes, (0, 3), strict=False)]
+    for chosen in samples:
+        vectors = (bank.vectors[0][chosen], bank.vectors[1][chosen]) if with_model else None
+        for newer, rivals in weigh_pairs([bank.facts[place] for place in chosen], vectors):
             for older, evidence in rivals.items():
-                yield "replaces", evidence, bool(chosen[older][1] & chosen[newer][2])
+                yield "replaces", evidence, bank.is_change(chosen[older], chosen[newer])

@@ -14,32 +14,33 @@ from typing import Any
 import numpy as np
 
 from engine.home import Home
-from engine.recall.encoder import load_encoder
+from engine.recall.encoder import Encoder, load_encoder
 from engine.retain.draft import Embed
 from engine.retain.extract.reader import ACTS, JUDGES, Reader
 from training.acts import train_acts
 from training.check import count, report
 from training.dialogues import Project, read_projects
-from training.judges import Case, decisions, replacement_cases, sentence_cases
+from training.judges import Case, read_bank, replacement_cases, sentence_cases
 from training.regression import Matrix, fit_logistic
 
 FOLDS = 5
 PENALTIES = {
-    "states": 2,
-    "agrees": 1,
+    "states": 1.5,
+    "agrees": 0.5,
     "proposes": 1,
     "explains": 1.5,
     "names": 1.5,
     "causes": 1,
     "fixes": 1,
-    "replaces": 3,
+    "replaces": 1,
 }
 
 
 class Training:
     """The judges learn from a classifier that has not seen the project at hand, or they would trust it too much."""
 
-    def __init__(self, embed: Embed) -> None:
+    def __init__(self, encoder: Encoder) -> None:
+        embed = _remembering(encoder.embed)
         self.projects = read_projects()
         self.folds = [self.projects[fold::FOLDS] for fold in range(FOLDS)]
         self.embed = embed
@@ -52,10 +53,11 @@ class Training:
             for model in self.models
         }
         judges = self.judges(self.projects)
-        for project in self.projects:
-            bank = decisions(project, self.reader(project, "with model", judges))
-            for model, own in self.models.items():
-                self.cases[project.name, model] += replacement_cases(bank, own)
+        self.banks = {
+            each.name: read_bank(each, self.reader(each, "with model", judges), encoder) for each in self.projects
+        }
+        for name, model in self.cases:
+            self.cases[name, model] += replacement_cases(self.banks[name], bool(self.models[model]))
 
     def without(self, fold: Sequence[Project]) -> list[Project]:
         return [project for project in self.projects if project not in fold]
@@ -78,7 +80,8 @@ class Training:
             judges = self.judges(self.without(fold))
             for project in fold:
                 for model, embed in self.models.items():
-                    counts[model] += count(project, self.reader(project, model, judges), embed, judges)
+                    reader = self.reader(project, model, judges)
+                    counts[model] += count(project, reader, self.banks[project.name], bool(embed), judges)
         for model, total in counts.items():
             print(f"{model}: {report(total)}")
 
@@ -110,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true")
     check = parser.parse_args().check
-    training = Training(_remembering(load_encoder(Home.from_environment().cache).embed))
+    training = Training(load_encoder(Home.from_environment().cache))
     if check:
         training.check()
     else:

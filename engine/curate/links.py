@@ -5,12 +5,12 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError
+from engine.llm.verdicts import with_verdicts
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among, find_fact
 from engine.store.meta import read_meta, write_meta
 from engine.store.tables import FactRow, LinkRow, TurnRow, VectorRow
-from engine.store.verdicts import with_verdicts
 
 _SETTLES = col(FactRow.kind).in_(["decision", "rule"])
 
@@ -88,10 +88,10 @@ def _inferred(database: Database, bank_id: int) -> dict[str, str]:
     settled = settled.where(FactRow.bank_id == bank_id, _SETTLES)
     with database.reading() as connection:
         facts = {fact.row: fact for fact in connection.execute(settled.order_by(col(FactRow.said_at), "row")).all()}
-        rows, vectors, context_vectors = read_vectors(connection, list(facts), DEFAULT_MODEL)
+        rows, vectors, topics = read_vectors(connection, list(facts), DEFAULT_MODEL)
     # The judge knows only the default model's cosines. With another model it goes by the words.
     candidates = [
         Candidate(f.id, f.kind, f.text, f.reason, f.context, f.conversation_id)
         for f in map(facts.__getitem__, rows or facts)
     ]
-    return find_successors(candidates, (vectors, context_vectors) if rows else None)
+    return find_successors(candidates, (vectors, topics) if rows else None)

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from engine.retain.entities import entity_key, find_entities
 from engine.retain.extract import cues
-from engine.retain.extract.reader import Evidence, judge
+from engine.retain.extract.reader import Evidence, crossed, judge
 from engine.retain.extract.wording import content_words
 from engine.values import Kind
 
 Vectors = NDArray[np.float32]
 
-REPLACED = 0.4
+REPLACED = 0.6
 _SHORTLIST = 4  # earlier decisions, by meaning and again by words
 _NEIGHBOURS = 5
 # What a bank is taken to be like until it has enough decisions to tell.
@@ -25,6 +25,7 @@ _IMAGINED = 8
 _USUAL_COSINE = 0.62
 _IMAGINED_NEIGHBOURS = np.linspace(0.05, 0.15, _NEIGHBOURS)
 _COMMON = 50  # a word in more decisions than this is not looked up
+_AT_ONCE = ("alike", "share of words", "RETIRING", "another figure")
 _FIGURE = re.compile(r"(\d[\d,.]*)\s?([a-z/%]{1,3}|[^\x00-\x7fぁ-ん、。])", re.IGNORECASE)
 _CLAUSE = re.compile(r"[.,;:。、→] ?")
 
@@ -44,6 +45,7 @@ class _Wording:
     stated: frozenset[str]
     around: frozenset[str]  # in the reason and the context too
     retired: frozenset[str]  # beside words such as "drop" or "instead of"
+    kept: frozenset[str]  # beside words such as "stays" or "unchanged"
     names: frozenset[str]
     figures: frozenset[tuple[str, str]]  # with their units
 
@@ -53,7 +55,7 @@ def find_successors(
 ) -> dict[str, str]:
     """Maps a fact's id to that of the fact that directly replaces it.
 
-    Candidates come oldest first. `vectors` are the default model's, of their texts and of their contexts.
+    Candidates come oldest first. `vectors` are the default model's, of their texts and of their topics.
     """
     successors: dict[int, int] = {}
     for newer, rivals in weigh_pairs(candidates, vectors):
@@ -85,12 +87,13 @@ def weigh_pairs(
             evidence["words lead"] = shared.get(older, 0) >= max(shared.values(), default=1)
             evidence |= cues.found(later.text, ("RETIRING", "EXCEPTION", "STANDING", "UNIVERSAL"))
             evidence |= {
-                "reason excepts": bool(cues.EXCEPTION.search(later.reason or "")),
                 "agent changed it": bool(cues.CHANGING.search(later.context)),
                 "trouble": bool(cues.TROUBLE.search(later.reason or "")),
                 "a rule": "rule" in (earlier.kind, later.kind),
                 "same conversation": earlier.conversation == later.conversation,
             }
+            if evidence["same conversation"]:  # neighbours share their context, whatever they are about
+                evidence |= crossed("at once", {name: evidence.get(name, 0) for name in _AT_ONCE})
             rivals[older] = evidence
         if rivals:
             yield newer, rivals
@@ -117,9 +120,11 @@ class _Words:
         units = {unit for _, unit in old.figures - new.figures} & {unit for _, unit in new.figures - old.figures}
         return {
             "same words": self._weight(old.stated & new.stated),
-            "old words around the new": self._weight(old.stated & new.around),
-            "new words around the old": self._weight(new.stated & old.around),
-            "same words around": self._weight(old.around & new.around),
+            "old words around the new": self._share(old.stated, new.around),
+            "new words around the old": self._share(new.stated, old.around),
+            "share of words": self._share(old.stated, new.stated),
+            "share of words around": self._share(old.around, new.around),
+            "keeps its words": self._weight(old.stated & new.kept),
             "retires its words": self._weight(old.stated & new.retired),
             "retires its name": bool(old.names & new.retired),
             "mentions its name": bool(old.names & new.around),
@@ -130,6 +135,11 @@ class _Words:
 
     def _weight(self, words: frozenset[str]) -> float:
         return math.log1p(math.fsum(map(self._rarity, words)))
+
+    def _share(self, words: frozenset[str], others: frozenset[str]) -> float:
+        """Long texts have words in common by chance."""
+        shared, one, other = (math.fsum(map(self._rarity, each)) for each in (words & others, words, others))
+        return 3 * math.sqrt(shared / math.sqrt(one * other)) if shared else 0
 
     def _rarity(self, word: str) -> float:
         """1 for a word that only two decisions hold. Japanese words are cut into several pairs of characters."""
@@ -143,7 +153,8 @@ def _wording(fact: Candidate) -> _Wording:
     return _Wording(
         content_words(fact.text),
         content_words(f"{told} {fact.context}"),
-        content_words(" ".join(clause for clause in _CLAUSE.split(told) if cues.RETIRING.search(clause))),
+        content_words(" ".join(filter(cues.RETIRING.search, _CLAUSE.split(told)))),
+        content_words(" ".join(filter(cues.EXCEPTION.search, _CLAUSE.split(told)))),
         content_words(" ".join(map(entity_key, find_entities(fact.text)))),
         frozenset((number, unit.lower()) for number, unit in _FIGURE.findall(fact.text)),
     )
@@ -152,19 +163,19 @@ def _wording(fact: Candidate) -> _Wording:
 class _Meanings:
     """All of one project's decisions are alike, so cosines are taken around the project's centre."""
 
-    def __init__(self, texts: Vectors, contexts: Vectors) -> None:
-        self._texts, self._contexts = _Centred(texts), _Centred(contexts)
+    def __init__(self, texts: Vectors, topics: Vectors) -> None:
+        self._texts, self._topics = _Centred(texts), _Centred(topics)
         self._crowd, self._best = np.zeros((2, len(texts)), np.float32)
         for place in range(len(texts)):
-            cosines = np.concatenate([np.delete(self._contexts.cosines(place), place), _IMAGINED_NEIGHBOURS])
+            cosines = np.concatenate([np.delete(self._topics.cosines(place), place), _IMAGINED_NEIGHBOURS])
             nearest = np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:]
             self._crowd[place], self._best[place] = nearest.mean(), nearest.max()
 
     def nearest(self, newer: int) -> list[int]:
-        return [int(older) for older in np.argsort(-self._contexts.cosines(newer)[:newer])[:_SHORTLIST]]
+        return [int(older) for older in np.argsort(-self._topics.cosines(newer)[:newer])[:_SHORTLIST]]
 
     def evidence(self, older: int, newer: int) -> Evidence:
-        alike = self._contexts.cosines(newer, older)
+        alike = self._topics.cosines(newer, older)
         cosines = {
             "alike": alike,
             "above the crowd": alike - self._crowd[[older, newer]].mean(),

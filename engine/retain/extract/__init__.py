@@ -12,16 +12,19 @@ from engine.retain.extract.notes import find_notes
 from engine.retain.extract.reader import Reader
 from engine.retain.extract.scene import Scene
 
-VERSION = 2
+VERSION = 3
 
 
 def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:
     """In the order in which they were said. `embed` must be the default model's, on which the weights were trained."""
     sentences = [read_turn(index, turn) for index, turn in enumerate(turns)]
-    findings = find_all(read_scenes(turns, sentences, Reader(embed)))
+    reader = Reader(embed)
+    findings = find_all(read_scenes(turns, sentences, reader))
     covered = {sentence for finding in findings for sentence in finding.covered()}
     drafts = [finding.draft(turns) for finding in findings]
-    drafts += [note for turn, said in zip(turns, sentences, strict=True) for note in find_notes(turn, said, covered)]
+    for turn, said, following in zip(turns, sentences, [*turns[1:], None], strict=False):
+        working = turn.role == "agent" and following is not None and following.role == "agent"
+        drafts += find_notes(turn, said, covered, working, reader)
     return sorted(drafts, key=lambda draft: (draft.spans[0].turn, draft.spans[0].sentence))
 
 
@@ -35,8 +38,10 @@ def read_scenes(turns: Sequence[StoredTurn], sentences: Sequence[list[Sentence]]
 
 def find_all(scenes: Sequence[Scene]) -> list[Finding]:
     findings = [finding for scene in scenes for finding in _settled(scene)]
-    taken = {each.source for finding in findings for each in finding.statement}
-    return findings + [lesson for scene in scenes if (lesson := find_lesson(scene, taken))]
+    taken = {each for finding in findings if finding.kind != "note" for each in finding.stated}
+    lessons = [lesson for scene in scenes if (lesson := find_lesson(scene, taken))]
+    taught = {each for lesson in lessons for each in lesson.stated}
+    return [each for each in findings if each.kind != "note" or taught.isdisjoint(each.stated)] + lessons
 
 
 def _settled(scene: Scene) -> list[Finding]:

@@ -9,12 +9,15 @@ from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence
 from engine.retain.extract.options import Option, named, only_names, picked, place_of, read_pick
 from engine.retain.extract.reader import Evidence, crossed, log_odds
-from engine.retain.extract.scene import Scene, words_of
-from engine.retain.extract.wording import Piece, as_decided, content_words, is_terse, overlap, split_reason
+from engine.retain.extract.scene import Scene, heard, words_of
+from engine.retain.extract.wording import Piece, as_decided, content_words, figures, is_terse, overlap, split_reason
 
 AGREED = 0.4
-PROPOSED = 0.3
+MAYBE_AGREED = 0.08  # a doubtful agreement is kept as a note of the agent's
+PROPOSED = 0.35
+MAYBE_PROPOSED = 0.05
 _OPENING_SENTENCES = 3
+_FEW_WORDS = 4
 _CLOSING_PARAGRAPHS = 4
 _FIRST_CLAUSE = re.compile(r"(.{1,30}?)(?:[,、;] ?| [—–-]+ | (?=but |because |since )|(?<=[ぁ-ん]) )(.+)")
 _OFFERS_CHOICE = re.compile(
@@ -34,14 +37,18 @@ def find_agreement(scene: Scene) -> Taken | None:
         if len(opening.text) > 20 or scene.does(opening, "chat", "accept") < 0.5:
             break
     agreeing = {each: scene.reader.judge("agrees", agreeing_evidence(scene, each)) for each in openings(scene)}
-    if not (reply := next((each for each in agreeing if agreeing[each] > AGREED), None)):
+    reply = max(agreeing, key=agreeing.__getitem__, default=None)
+    if not reply or agreeing[reply] < MAYBE_AGREED:
         return None
     proposals = _proposals(scene, reply)
     proposal = max(proposals, key=proposals.__getitem__, default=None)
-    if not proposal or proposals[proposal] < PROPOSED:
+    if not proposal or proposals[proposal] * agreeing[reply] < MAYBE_PROPOSED:
         return None
+    finding = _from_proposal(scene, reply, proposal)
+    if proposals[proposal] < PROPOSED or agreeing[reply] < AGREED:
+        finding.kind, finding.author = "note", "agent"
     first, remark = _clauses(reply.text)
-    return _from_proposal(scene, reply, proposal), remark if _accepts(scene, first) > 0.5 else reply.text
+    return finding, remark if _accepts(scene, first) > 0.5 else reply.text
 
 
 def openings(scene: Scene) -> list[Sentence]:
@@ -67,8 +74,10 @@ def agreeing_evidence(scene: Scene, reply: Sentence) -> Evidence:
         "refuses": bool(cues.REFUSAL.match(part[0].text)),
         "repeats the offer": overlap(words, offered),
         "new words": min(len(words - offered), 6) / 3,
+        "confirmed": scene.confirmed,
+        "brief and proposed": scene.invitation["proposed"] * (len(words) < 3),
         "thumbs up": reply.text[0] in "👍👌🙆",
-        "new figure": bool(set(re.findall(r"\d+", reply.text)) - offered),
+        "new figure": bool(figures(reply.text) - figures(" ".join(each.text for each in scene.prompt))),
         "another settles": scene.any_does(others, "decision", "rule"),
         "another rejects": scene.any_does(others, "reject"),
         "offer carried out": overlap(words_of(scene.echo) - words_of(part), offered),
@@ -83,6 +92,7 @@ def proposing_evidence(scene: Scene, reply: Sentence) -> dict[Sentence, Evidence
     shares = {each: scene.acts(each)["proposal"] for each in offered}
     first = next((each for each in offered if shares[each] > 0.5), None)
     said = words_of(scene.parts[0])
+    settled = scene.any_does(heard(scene.before), "decision", "rule")
     return {
         each: {
             "proposes": log_odds(shares[each]),
@@ -101,9 +111,14 @@ def proposing_evidence(scene: Scene, reply: Sentence) -> dict[Sentence, Evidence
             "passed over": bool(cues.ALTERNATIVE.search(each.text)) and place == len(offered) - 1,
             "named by user": overlap(said, content_words(each.text)),
             "carried out": overlap(words_of(scene.echo), content_words(each.text)),
-            "turn length": math.log(len(scene.before.last_reply) / 4),
+            "long talk": scene.long_talk,
             "introduces a list": each.text[-1] in ":：",
             "asked leave": scene.invitation["asked leave"] * (each is not scene.question),
+            "confirmed": scene.confirmed,
+            "skimmed": log_odds(scene.does(each, "proposal")),
+            "next proposes": max((shares[after] for after in offered[place + 1 : place + 2]), default=0),
+            "answers a decision": settled * (each.paragraph == 0),
+            "last": place == len(offered) - 1,
             "reply is a chore": bool(cues.CHORE.search(reply.text)),
         }
         for place, each in enumerate(offered)
@@ -127,14 +142,14 @@ def _picked(scene: Scene, reply: Sentence) -> Taken | None:
     offers_choice = any(_OFFERS_CHOICE.search(each.text) for each in scene.before.last_reply)
     if pick := read_pick(reply.text):
         which, remark = pick
-        if remark and which.isdigit() and not offers_choice:
+        if remark and reply.form == "item" and not offers_choice:
             return None  # the user is numbering their own points
         if option := picked(scene.options, which):
             return _from_option(scene, reply, option), remark
         if len(which) == 1:
             return None
-        proposals = [each for each, likelihood in _proposals(scene, reply).items() if likelihood > PROPOSED / 6]
-        if place_of(which) < len(proposals) and proposals:
+        proposals = [each for each, likelihood in _proposals(scene, reply).items() if likelihood > MAYBE_PROPOSED / 2]
+        if place_of(which) < len(proposals) > 1:
             return _from_proposal(scene, reply, proposals[place_of(which)]), remark
         return None
     words, remark = _clauses(reply.text)
@@ -171,4 +186,14 @@ def _from_proposal(scene: Scene, reply: Sentence, proposal: Sentence) -> Finding
     reasons = [Piece(because, proposal)] if because else []
     option = named(scene.options, proposal.text)
     merits = list(option.details[:2]) if option else []
-    return Finding("decision", "user", reply, [Piece(statement, proposal)], reasons, merits=merits, agreed=True)
+    pieces = [*_antecedent(scene, proposal), Piece(statement, proposal)]
+    return Finding("decision", "user", reply, pieces, reasons, merits=merits, agreed=True)
+
+
+def _antecedent(scene: Scene, proposal: Sentence) -> list[Piece]:
+    """What "that" is in "I'd make that the default"."""
+    if not cues.POINTING.search(proposal.text) or len(content_words(proposal.text)) > _FEW_WORDS:
+        return []
+    leading = [each for each in scene.prompt if each.paragraph == proposal.paragraph and each.number < proposal.number]
+    meant = max(leading[::-1], key=lambda each: bool(find_entities(each.text)), default=None)
+    return [Piece(as_decided(meant.text), meant)] if meant else []

@@ -6,23 +6,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from engine.retain.extract import cues
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence, spoken, subjects
-from engine.retain.extract.reader import Evidence, crossed
+from engine.retain.extract.reader import Evidence, crossed, log_odds
 from engine.retain.extract.scene import Scene, heard, words_of
-from engine.retain.extract.wording import Piece, content_words, is_terse, join, overlap, piece, without_filler
+from engine.retain.extract.wording import Piece, content_words, join, overlap, piece, without_filler
 from engine.sources.turn import ANSWER_ARROW
 
-REASON = 0.12
-SUBJECT = 0.35
+REASON = 0.1
+FURTHER_REASON = 0.2  # after the first two
+SUBJECT = 0.45
 RELATED = 0.2
 _MERITS = (0.6, 0.2)  # how likely an option's first two details are to be why it was picked
 _LONGEST_SUBJECT = 110
 _LONGEST_ECHO = 220
+_GROUNDS = {"user": ("reason", "problem"), "agent": ("cause", "observation")}
+_SELF_CONTAINED = 64  # bytes
+_CONTEXT = 4  # sentences
 _NEAR = 4  # sentences
 
 
 def surroundings(scene: Scene, finding: Finding) -> dict[Sentence, Evidence]:
     """The sentences around a decision, each with what ties it to the decision."""
-    stated = [each.source for each in finding.statement]
+    stated = finding.stated
     text = " ".join(each.text for each in finding.statement)
     words = content_words(text) | words_of(scene.echo[:1]) | words_of(scene.part_with(finding.anchor))
     situation = _situation(scene, finding)
@@ -33,8 +37,13 @@ def surroundings(scene: Scene, finding: Finding) -> dict[Sentence, Evidence]:
                 continue
             own: Evidence = {
                 **crossed(each.role, scene.acts(each, closely=each.role == "user")),
-                **cues.found(each.text, ("BECAUSE", "ASKING", "ALTERNATIVE", "SHIFT", "TROUBLE", "NEED")),
+                **cues.found(
+                    each.text, ("BECAUSE", "ASKING", "ALTERNATIVE", "SHIFT", "TROUBLE", "NEED", "POINTING", "HEDGE")
+                ),
+                "grounds": log_odds(scene.does(each, *_GROUNDS[each.role])),
+                "settles": log_odds(scene.does(each, "decision", "rule")) if each.role == "user" else 0,
                 "length": math.log(min(len(each.text.encode()), 120) / 60),
+                "few words": len(content_words(each.text)) < 2,
                 "shared words": min(len(words & content_words(each.text)), 3) / 3,
                 "closeness": scene.reader.closeness(each.text, stated[0].text) if each.role == "user" else 0,
                 **_position(scene, zone, sentences, place, stated[0] if zone == "prompt" else finding.anchor),
@@ -69,6 +78,7 @@ def _situation(scene: Scene, finding: Finding) -> Evidence:
         "reacts": bool(cues.REACTION.match(part[0].text)),
         **scene.invitation,
         "agent reported first": scene.does(scene.prompt[0], "report") if scene.prompt else 0,
+        "long talk": scene.long_talk,
         "agent moved on": len(list(subjects(scene.prompt))) > 1,
         "settled before": scene.any_does(raised, "decision", "rule", "accept"),
         "followed up before": scene.does(raised[0], "question", "reason") if raised else 0,
@@ -97,43 +107,62 @@ def _position(scene: Scene, zone: str, sentences: Sequence[Sentence], place: int
     return evidence
 
 
-def weigh_reasons(scene: Scene, finding: Finding) -> dict[Sentence, float]:
-    return {each: scene.reader.judge("explains", seen) for each, seen in surroundings(scene, finding).items()}
-
-
-def add_background(scene: Scene, finding: Finding, reasons: Mapping[Sentence, float]) -> None:
-    around = surroundings(scene, finding)
+def add_background(
+    scene: Scene, finding: Finding, around: Mapping[Sentence, Evidence], reasons: Mapping[Sentence, float]
+) -> None:
+    """`reasons` are the sentences that no other decision stands for, each with how likely it is to say why."""
     naming = {each: scene.reader.judge("names", around[each]) for each in reasons}
-    distant = {each for each in reasons if "earlier " in around[each] or "earlier reply " in around[each]}
+    near = {*scene.said, *scene.prompt, *heard(scene.before)}
+    subject = max((each for each in naming if each in near), key=naming.__getitem__, default=None)
+    weights = _with_own_words(scene, finding, {each: reasons[each] for each in reasons if not _asks(each)})
+    if subject and naming[subject] > max(SUBJECT, reasons[subject]) and _name_subject(scene, finding, subject):
+        weights.pop(subject, None)
 
-    weighed = [(reasons[each], piece(each)) for each in reasons if reasons[each] > REASON and not _asks(each)]
-    weighed += zip(_MERITS, finding.merits, strict=False)
+    likeliest = sorted(weights, key=lambda each: -weights[each])
+    chosen = [each for place, each in enumerate(likeliest) if weights[each] > (REASON if place < 2 else FURTHER_REASON)]
+    weighed = [*((weights[each], piece(each)) for each in chosen), *zip(_MERITS, finding.merits, strict=False)]
+    near |= set(heard(scene.after) if finding.kind != "note" else ())
     for _, each in sorted(weighed, key=lambda pair: -pair[0]):
-        (finding.distant_reasons if each.source in distant else finding.reasons).append(each)
+        (finding.reasons if each.source in near or each in finding.merits else finding.distant_reasons).append(each)
 
-    subject = max((each for each in naming if each not in distant), key=naming.__getitem__, default=None)
-    if subject and naming[subject] > SUBJECT and reasons[subject] < naming[subject]:
-        _name_subject(finding, subject)
-    part = scene.part_with(finding.anchor)
-    finding.echoes += [each for each in part if each.number < finding.anchor.number and _is_interjection(scene, each)]
     _add_echo(scene, finding)
     related = [each for each in reasons if reasons[each] + naming[each] > RELATED]
-    finding.context += sorted(related, key=lambda each: -reasons[each] - naming[each])[:_NEAR]
+    finding.context += sorted(related, key=lambda each: -reasons[each] - naming[each])[:_CONTEXT]
+
+
+def _with_own_words(scene: Scene, finding: Finding, weights: dict[Sentence, float]) -> dict[Sentence, float]:
+    """What the user typed right beside a decision belongs to it, unless it is plainly something else."""
+    for each in scene.part_with(finding.anchor):
+        if each.line != finding.anchor.line or abs(each.number - finding.anchor.number) > 1 or each in finding.stated:
+            continue
+        if len(content_words(without_filler(each.text))) < 2:
+            finding.echoes += [each] if scene.does(each, "reject", "accept", "chat") > 0.5 else []
+        elif each not in weights or scene.does(each, "task", "question", "chat", "accept", "context") > 0.5:
+            continue
+        elif scene.does(each, "decision", "rule", "reject") > weights[each] and not finding.agreed:
+            finding.statement.append(piece(each))
+            finding.statement.sort(key=lambda told: told.source.number)
+            del weights[each]
+        else:
+            weights[each] = max(weights[each], FURTHER_REASON * 1.5)
+    return {each: weight for each, weight in weights.items() if each not in finding.echoes}
 
 
 def _asks(sentence: Sentence) -> bool:
     return sentence.text[-1] in "?？:："
 
 
-def _is_interjection(scene: Scene, sentence: Sentence) -> bool:
-    return is_terse(sentence.text) and scene.does(sentence, "reject", "accept", "chat") > 0.5
-
-
-def _name_subject(finding: Finding, subject: Sentence) -> None:
-    """Puts the question before an answer that does not say what it is about."""
+def _name_subject(scene: Scene, finding: Finding, subject: Sentence) -> bool:
+    """Puts the question before an answer that is too short to say what it is about."""
     text, words = join(each.text for each in finding.statement), without_filler(subject.text)
-    if len(words) <= _LONGEST_SUBJECT and overlap(content_words(words), content_words(text)) < 0.5:
-        finding.statement.insert(0, Piece(words.rstrip(".。:：") + ANSWER_ARROW.rstrip(), subject))
+    if len(text.encode()) > _SELF_CONTAINED * (1.5 if subject is scene.question else 1) or subject in finding.stated:
+        return False
+    if len(words) > _LONGEST_SUBJECT or overlap(content_words(words), content_words(text)) >= 0.5:
+        return False
+    if subject.role == "agent" and scene.does(subject, "offer") > 0.5:
+        return False
+    finding.statement.insert(0, Piece(words.rstrip(".。:：") + ANSWER_ARROW.rstrip(), subject))
+    return True
 
 
 def _add_echo(scene: Scene, finding: Finding) -> None:

@@ -19,7 +19,8 @@ CHOICE = _cue(
     r"|固定)|に決[めま定]|採用|方針|ことに[しすな]|使[うお]|使いま|[形式用向]で",
 )
 RETIRING = _cue(
-    r"instead|no longer|any ?more|drop(?:ping|ped)?|ditch\w*|scrap\w*|replac\w+|switch\w*|mov(?:e|ing) (?:off|away"
+    r"actually|scratch that|throw away"
+    r"|instead|no longer|any ?more|drop(?:ping|ped)?|ditch\w*|scrap\w*|replac\w+|switch\w*|mov(?:e|ing) (?:off|away"
     r"|from)|get rid of|rip out|forget|mistake|bad idea|has to go|(?:is|are) (?:out|gone|dead)|changed? (?:my"
     r"|our) minds?|second thought|go back to|migrat(?:e|ing) (?:to|from|off)|retire|abandon\w*|give up on|done with"
     r"|new plan",
@@ -165,8 +166,7 @@ EXCEPTION = _cue(
 )
 # The agent reports that it changed what was there, rather than adding to it.
 CHANGING = _cue(
-    r"now|no longer|moved?|migrated|ported|replaced|switched|swapped|converted|removed|deleted|rewritten|recomputed"
-    r"|old",
+    r"no longer|moved?|migrated|ported|replaced|switched|swapped|converted|removed|deleted|rewritten|recomputed",
     r"移し|移行|置き換え|差し替え|切り替え|外し|止め|変更|変え|再計算|書き直し",
 )
 

@@ -1,42 +1,61 @@
 """Puts together what the user settled in one turn."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from engine.retain.extract import cues
 from engine.retain.extract.agreements import find_agreement
-from engine.retain.extract.background import add_background, weigh_reasons
+from engine.retain.extract.background import add_background, surroundings
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence
 from engine.retain.extract.scene import Scene
-from engine.retain.extract.statements import LIKELY, add_statement, find_statements, leans_back, likelihoods
+from engine.retain.extract.statements import add_statement, find_statements, leans_back, likelihoods
 from engine.retain.extract.wording import Piece, content_words, without_filler
 
+LIKELY = 0.5
+POSSIBLE = 0.15  # kept as a note, but with its reason and its subject, so that it is found all the same
 _BUT = re.compile(r"(?:but|except|only|as long as)\b|ただ|でも", re.IGNORECASE)
 _FEW_WORDS = 2
 
 
 def find_decisions(scene: Scene) -> list[Finding]:
     stating = likelihoods(scene)
-    settling = [each for each in scene.said if stating[each] > LIKELY]
     findings = []
-    if taken := find_agreement(scene):
-        agreement, remark = taken
-        _add_remarks(scene, agreement, remark, settling)
-        used = {agreement.anchor, *(each.source for each in agreement.statement)}
-        settling = [each for each in settling if each not in used]
-        stating[agreement.anchor] = 1.0
-        findings.append(agreement)
-    findings += find_statements(scene, settling)
+    for part in scene.parts:
+        settling = _settling(part, stating)
+        taken = find_agreement(scene) if part is scene.parts[0] else None
+        if taken and not (settling and taken[0].kind == "note"):
+            agreement, remark = taken
+            _add_remarks(scene, agreement, remark, settling)
+            used = {agreement.anchor, *(each.source for each in agreement.statement)}
+            stating[agreement.anchor] = 1
+            findings += [agreement, *find_statements(scene, [each for each in settling if each not in used])]
+        elif settling:
+            findings += find_statements(scene, settling)
+        elif part and stating[best := max(part, key=stating.__getitem__)] > POSSIBLE:
+            findings += find_statements(scene, [best], "note")
+    return _explained(scene, findings, stating)
 
-    # "X. Y is Z" can read as two decisions. The likelier one gets to claim the other as its reason.
-    findings.sort(key=lambda finding: -stating[finding.anchor])
+
+def _settling(part: Sequence[Sentence], stating: Mapping[Sentence, float]) -> list[Sentence]:
+    """Two neighbours that both read as the decision share its likelihood between them."""
+    if likely := [each for each in part if stating[each] > LIKELY]:
+        return likely
+    best = sorted(part, key=stating.__getitem__)[-2:]
+    return best[-1:] if sum(map(stating.__getitem__, best)) > LIKELY and best[0].line == best[-1].line else []
+
+
+def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence, float]) -> list[Finding]:
+    """A decision and its reason can read as two decisions. The likelier one gets to claim the other."""
+    waiting = sorted(findings, key=lambda finding: -stating[finding.anchor])
     kept: list[Finding] = []
-    while findings:
-        finding = findings.pop(0)
-        reasons = weigh_reasons(scene, finding)
-        findings = [each for each in findings if reasons.get(each.anchor, 0) < stating[each.anchor]]
-        others = {each.source for other in (*kept, *findings) for each in other.statement}
-        add_background(scene, finding, {each: weight for each, weight in reasons.items() if each not in others})
+    while waiting:
+        finding = waiting.pop(0)
+        around = surroundings(scene, finding)
+        reasons = {each: scene.reader.judge("explains", evidence) for each, evidence in around.items()}
+        waiting = [each for each in waiting if reasons.get(each.anchor, 0) < stating[each.anchor]]
+        others = {each for other in (*kept, *waiting) for each in (other.anchor, *other.stated)}
+        add_background(scene, finding, around, {each: reasons[each] for each in reasons if each not in others})
         kept.append(finding)
     return kept
 
@@ -50,13 +69,9 @@ def _add_remarks(scene: Scene, agreement: Finding, remark: str, settling: list[S
             agreement.statement.append(Piece(without_filler(remark), reply))
         elif acts["task"] + acts["accept"] + acts["question"] < 0.5:
             agreement.reasons.append(Piece(without_filler(remark), reply))
-    for sentence in scene.parts[0]:
+    for sentence in settling:
         text = without_filler(sentence.text)
-        if (
-            sentence in settling
-            and sentence is not reply
-            and (_amends(text) or leans_back(text) or agreed & content_words(text))
-        ):
+        if sentence is not reply and (_amends(text) or leans_back(text) or agreed & content_words(text)):
             add_statement(agreement, sentence, text)
 
 

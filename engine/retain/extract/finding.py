@@ -12,7 +12,7 @@ from engine.values import Kind, Role
 # Five facts with their reasons must fit the 2,000 characters that an agent is handed.
 ROOM = 380
 TEXT_ROOM = 260
-CONTEXT_ROOM = 520
+CONTEXT_ROOM = 440
 _MAX_PATHS = 4
 
 
@@ -30,6 +30,10 @@ class Finding:
     agreed: bool = False  # whether the statement is in the agent's words
     merits: list[Piece] = field(default_factory=list)  # what the agent said of the option that was picked
     passed_over: set[Sentence] = field(default_factory=set)  # the list that it was picked from
+
+    @property
+    def stated(self) -> list[Sentence]:
+        return [each.source for each in self.statement]
 
     def shown(self) -> tuple[list[Piece], list[Piece]]:
         statement = fit(self.statement, TEXT_ROOM)
@@ -50,9 +54,9 @@ class Finding:
         explaining = dict.fromkeys(each.source for each in reasons if each.source not in stating)
         spans = tuple(Span(each.turn, each.number, each in explaining) for each in (*stating, *explaining))
         text, reason = join(each.text for each in statement), join(each.text for each in reasons)
-        # The whole exchange in brief. Its vector tells the subject better than that of any one sentence.
-        around = [clip(each.text, CONTEXT_ROOM // 3) for each in dict.fromkeys(self.context) if each not in stating]
-        context = clip(join([text, *around]), CONTEXT_ROOM) if around else ""
+        around = [each for each in dict.fromkeys(self.context) if each not in stating and each not in explaining]
+        # Never empty, since a context is what tells a doubtful decision from other notes.
+        context = clip(join(clip(each.text, CONTEXT_ROOM // 2) for each in around or [self.anchor]), CONTEXT_ROOM)
         named = join([text, reason, *(each.text for each in self.echoes)])
         entities = find_entities(named, [*turns[self.anchor.turn].paths, *paths][:_MAX_PATHS])
         return Draft(self.kind, text, self.author, spans, reason or None, context, entities)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from engine.retain.entities import find_entities
 from engine.retain.extract import cues
@@ -12,14 +13,15 @@ from engine.retain.extract.reader import Acts, Evidence, log_odds
 from engine.retain.extract.scene import Scene, heard
 from engine.retain.extract.wording import Piece, as_decided, clip, content_words, overlap, piece
 
-CAUSE = 0.3
+CAUSE = 0.4
+MAYBE_CAUSE = 0.05  # kept as a note
 REMEDY = 0.3
 _DIAGNOSIS = re.compile(
     r"\b(?:root cause|culprit|turn(?:s|ed) out|caused by|the (?:problem|issue|bug|cause) (?:is|was))\b|原因", re.I
 )
 _MAX_SENTENCES = 24
 _MAX_CAUSES = 3
-_FAINT = 0.1  # a sentence whose wording is less like a cause than this is not read closely
+_FAINT = 0.05  # a sentence whose wording is less like a cause than this is not read closely
 _REMEDY_REACH = 5  # sentences after the cause
 _CAUSE_ROOM = 190
 _SHORTEST_CAUSE = 40  # bytes
@@ -30,12 +32,13 @@ def find_lesson(scene: Scene, taken: Collection[Sentence]) -> Finding | None:
     for told in accounts(scene):
         causes = {each: scene.reader.judge("causes", seen) for each, seen in causing_evidence(scene, told).items()}
         cause = max(causes, key=causes.__getitem__, default=None)
-        if not cause or causes[cause] < CAUSE:
+        if not cause or causes[cause] < MAYBE_CAUSE:
             continue
         fixes = {each: scene.reader.judge("fixes", seen) for each, seen in fixing_evidence(scene, told, cause).items()}
         best = [each for each in sorted(fixes, key=lambda each: -fixes[each])[:2] if fixes[each] > REMEDY]
-        if best and any(each not in taken for each in best):
-            return _lesson(scene, told, cause, [each for each in fixes if each in best])
+        if best and cause not in taken and all(each not in taken for each in best):
+            lesson = _lesson(scene, told, cause, [each for each in fixes if each in best])
+            return lesson if causes[cause] > CAUSE else replace(lesson, kind="note")
     return None
 
 
@@ -120,9 +123,7 @@ def _lesson(scene: Scene, told: Sequence[Sentence], cause: Sentence, fixes: Sequ
     statement = [Piece(clip(piece(cause).text, _CAUSE_ROOM), cause, len(cause.text) <= _CAUSE_ROOM)]
     statement += [Piece(as_decided(each.text), each) for each in fixes]
     leading = [each for each in told[: told.index(cause)][-1:] if each.paragraph == cause.paragraph]
-    leading = [
-        each for each in leading if sum(map(_acts(scene, each, False).__getitem__, ("cause", "observation"))) > 0.5
-    ]
+    leading = [each for each in leading if len(each.text.encode()) >= _SHORTEST_CAUSE]
     symptoms = _symptoms(scene) if cause.role == "agent" else []
     lesson = Finding("lesson", cause.role, cause, statement, [piece(each) for each in leading])
     lesson.distant_reasons += map(piece, symptoms)

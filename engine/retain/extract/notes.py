@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from engine.retain.draft import Draft, Span, StoredTurn
 from engine.retain.entities import find_entities
 from engine.retain.extract.layout import Sentence, names_speaker, spoken
+from engine.retain.extract.reader import Reader
 from engine.retain.extract.wording import clip, join
 
 ROOM = 500
@@ -22,26 +23,46 @@ _PLEASANTRY = (
     r"|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う|ございます"
 )
 _BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*", re.IGNORECASE)
+_ERRAND = re.compile(
+    r"(?:(?:ok|okay|yes|yeah|great|thanks|now|please|pls|and|then|can you|commit|push|continue|go on|run|create|open"
+    r"|make|a|the|it|this|that|pr|tests?|again|changes|fix|these|ls|コミット|プッシュ|テスト|して|しといて|ください"
+    r"|流して|と|を)(?![a-z])\W*+){1,8}",
+    re.IGNORECASE,
+)
 _PROGRESS = re.compile(
     r"(?:(?:now|first|next|then|so|ok|okay|good|great|perfect|and|but|actually|finally|also)[,!]? )*"
-    r"(?:let me (?!know)|let'?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i'?ll|i need"
-    r"|update|add|run)|i(?:'ll| will| need to|'m going to) (?:now |also |first )?(?:help|start|check|look|read|run"
-    r"|search|examine|verify|see|update|fix)|(?:checking|looking|running|reading|pulling|searching|waiting"
-    r"|fetching) [^,]{0,50}$|(?:now )?i (?:can )?(?:see|have|understand) the (?:issue|problem|full picture)\W*$)"
+    r"(?:let me|let['’]?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i['’]?ll|i need|to )"
+    r"|i(?:['’]ll| will| need to|['’]m going to) (?:now |also |first )?(?:help|start|check|look|read|run|search|examine"
+    r"|verify|see|update|fix|explore|take a)|i(?:['’]m| am) (?:now )?(?!planning|thinking|assuming)\w+ing\b"
+    r"|(?:checking|looking|running|reading|pulling|searching|waiting|fetching|verifying) [^,]{0,80}$"
+    r"|(?:now )?i (?:can )?(?:see|have|understand) the (?:issue|problem|full picture)\W*$)"
     r"|.{0,40}(?:確認し|見|調べ|調査し|実行し|読み|見てみ|探し|取り|集計し)(?:ていき)?ます[。:：]?$",
     re.IGNORECASE,
 )
+_ALL_WELL = re.compile(
+    r"\W*(?:all |the |both |\d+ )*(?:\w+ )?(?:tests?|checks?|lint|build|ci)?,? ?(?:is |are |still |now )*"
+    r"(?:pass(?:es|ed|ing)?|green|clean|committed|pushed)(?: now| again)?\W*"
+    r"|(?:テストは ?)?(?:\d+ ?件)?(?:すべて|全て)?(?:通っています|通りました|成功しました|通過です)。?",
+    re.IGNORECASE,
+)
+_NARRATION = 400  # characters: a longer turn in the middle of the agent's work is a report
+_SHORTEST_FINDING = 50  # bytes
 
 
-def find_notes(turn: StoredTurn, sentences: Sequence[Sentence], covered: Collection[Sentence]) -> Iterator[Draft]:
+def find_notes(
+    turn: StoredTurn, sentences: Sequence[Sentence], covered: Collection[Sentence], working: bool, reader: Reader
+) -> Iterator[Draft]:
+    """`working` means that the agent said this between its tool calls, and went on."""
     left = [each for each in sentences if each not in covered]
     relayed = names_speaker(sentences)
     short = sum(len(each.raw) for each in sentences) <= (_LONGEST_SENTENCE if relayed else ROOM)
     if short and len(left) == len(sentences) and (relayed or turn.role == "user") and not _has_paste(turn, sentences):
-        if not all(_BARE.fullmatch(each.text) for each in sentences):
+        if relayed or not all(map(_is_chatter, sentences)):
             yield _note(turn, sentences, "".join(each.raw for each in sentences).strip())
         return
-    left = [each for each in left if not _is_chatter(turn, each)]
+    left = [each for each in left if turn.via == "document" or not _is_chatter(each)]
+    if working and sum(len(each.text) for each in spoken(sentences)) <= _NARRATION:
+        left = [each for each in left if _is_finding(reader, each)]
     prose = [each for each in left if each.form not in ("code", "row")]
     if turn.via == "document" or (turn.role == "user" and not spoken(sentences)):
         prose = left  # the paste is all that they gave
@@ -54,8 +75,17 @@ def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:
     return turn.via != "document" and any(each.form == "code" for each in sentences)
 
 
-def _is_chatter(turn: StoredTurn, sentence: Sentence) -> bool:
-    return bool(_BARE.fullmatch(sentence.text) or (turn.role == "agent" and _PROGRESS.match(sentence.text)))
+def _is_chatter(sentence: Sentence) -> bool:
+    if sentence.role == "user":
+        return bool(_BARE.fullmatch(sentence.text) or _ERRAND.fullmatch(sentence.text))
+    return bool(_BARE.fullmatch(sentence.text) or _PROGRESS.match(sentence.text) or _ALL_WELL.fullmatch(sentence.text))
+
+
+def _is_finding(reader: Reader, sentence: Sentence) -> bool:
+    if len(sentence.text.encode()) < _SHORTEST_FINDING or sentence.text[-1] in ":：":
+        return False
+    acts = reader.acts("agent", sentence.text, closely=False)
+    return acts["observation"] + acts["cause"] > 0.5
 
 
 def _as_shown(sentence: Sentence) -> str:

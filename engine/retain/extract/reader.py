@@ -8,11 +8,10 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from engine.retain.draft import Embed
 from engine.retain.extract.features import features
-from engine.values import Role
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,12 +21,13 @@ ACTS = Path(__file__).with_name("acts.json")
 JUDGES = Path(__file__).with_name("judges.json")
 SCALE = 100  # the classifier's weights are stored as whole hundredths
 # How far each opinion counts when there are two.
-WORDING_SHARE = 0.65
-MEANING_SHARE = 0.7
+WORDING_SHARE = 0.8
+MEANING_SHARE = 0.6
 MAX_EMBEDDED_CHARACTERS = 200
 # The default model's cosine between unrelated sentences, and how far above it related ones are.
 _CHANCE, _RELATED = 0.55, 0.15
 
+Voice = Literal["user", "agent", "reply"]  # a reply is read only for whether it confirms a decision
 Acts = Mapping[str, float]  # the probability of each label
 Evidence = dict[str, float]
 
@@ -55,26 +55,28 @@ class Reader:
         self._acts = acts or _load(ACTS)
         self._judges = judges
         self._vectors: dict[str, NDArray[np.float32]] = {}
-        self._scores: dict[tuple[Role, str], list[float]] = {}
-        self._known: dict[tuple[Role, str, bool], Acts] = {}
-        self._meaning: dict[Role, NDArray[np.float32]] = {}
+        self._scores: dict[tuple[Voice, str], list[float]] = {}
+        self._known: dict[tuple[Voice, str, bool], Acts] = {}
+        self._meaning: dict[Voice, NDArray[np.float32]] = {}
 
     def prepare(self, sentences: Iterable[str]) -> None:
         """Embeds in one batch what will be asked for."""
         if self._embed and (new := [each for each in dict.fromkeys(sentences) if each not in self._vectors]):
             self._vectors.update(zip(new, self._embed([each[:MAX_EMBEDDED_CHARACTERS] for each in new]), strict=True))
 
-    def acts(self, role: Role, sentence: str, closely: bool = True) -> Acts:
+    def acts(self, voice: Voice, sentence: str, closely: bool = True) -> Acts:
         """Unless read `closely`, a sentence is judged by its wording alone, which is many times quicker."""
-        key = role, sentence, closely
+        key = voice, sentence, closely
         if key not in self._known:
-            scores = self._by_wording(role, sentence)
+            scores = self._by_wording(voice, sentence)
             if closely and self._embed:
-                opinions = zip(scores, self._by_meaning(role, sentence), strict=True)
+                opinions = zip(scores, self._by_meaning(voice, sentence), strict=True)
                 scores = [WORDING_SHARE * wording + MEANING_SHARE * meaning for wording, meaning in opinions]
             odds = [math.exp(score) for score in scores]
             total = sum(odds)
-            self._known[key] = {label: odd / total for label, odd in zip(self._acts[role]["labels"], odds, strict=True)}
+            self._known[key] = {
+                label: odd / total for label, odd in zip(self._acts[voice]["labels"], odds, strict=True)
+            }
         return self._known[key]
 
     def closeness(self, one: str, other: str) -> float:
@@ -87,19 +89,19 @@ class Reader:
     def judge(self, question: str, evidence: Evidence) -> float:
         return judge(question, evidence, bool(self._embed), self._judges)
 
-    def _by_wording(self, role: Role, sentence: str) -> list[float]:
-        if (role, sentence) not in self._scores:
-            rows = filter(None, map(self._acts[role]["wording"].get, features(sentence)))
-            self._scores[role, sentence] = [sum(column) / SCALE for column in zip(*rows, strict=True)]
-        return self._scores[role, sentence]
+    def _by_wording(self, voice: Voice, sentence: str) -> list[float]:
+        if (voice, sentence) not in self._scores:
+            rows = filter(None, map(self._acts[voice]["wording"].get, features(sentence)))
+            self._scores[voice, sentence] = [sum(column) / SCALE for column in zip(*rows, strict=True)]
+        return self._scores[voice, sentence]
 
-    def _by_meaning(self, role: Role, sentence: str) -> list[float]:
+    def _by_meaning(self, voice: Voice, sentence: str) -> list[float]:
         import numpy as np
 
-        if role not in self._meaning:
-            self._meaning[role] = np.array(self._acts[role]["meaning"], np.float32) / np.float32(SCALE)
+        if voice not in self._meaning:
+            self._meaning[voice] = np.array(self._acts[voice]["meaning"], np.float32) / np.float32(SCALE)
         self.prepare([sentence])
-        weights = self._meaning[role]  # a row for each label, with the bias last
+        weights = self._meaning[voice]  # a row for each label, with the bias last
         return [float(score) for score in weights[:, :-1] @ self._vectors[sentence] + weights[:, -1]]
 
 

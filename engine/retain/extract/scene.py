@@ -1,5 +1,6 @@
 """One user's turn with what surrounds it, and what each sentence there does."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,13 +8,14 @@ from functools import cached_property
 from engine.retain.extract import cues
 from engine.retain.extract.layout import Exchange, Sentence, names_speaker, spoken, subjects
 from engine.retain.extract.options import Option, find_options
-from engine.retain.extract.reader import Acts, Reader
+from engine.retain.extract.reader import Acts, Reader, log_odds
 from engine.retain.extract.wording import content_words
 
 MAX_USER_SENTENCES = 16
 _MAX_AGENT_SENTENCES = 10
 _MAX_OPTION_SENTENCES = 80
 _ECHO_SENTENCES = 3
+_USUAL_SENTENCES = 6
 
 
 def heard(exchange: Exchange) -> list[Sentence]:
@@ -21,6 +23,11 @@ def heard(exchange: Exchange) -> list[Sentence]:
     said = spoken(exchange.said) if exchange.via in ("said", "rejection") else []
     half = MAX_USER_SENTENCES // 2
     return said if len(said) <= MAX_USER_SENTENCES else said[:half] + said[-half:]
+
+
+def confirmation(exchange: Exchange) -> list[Sentence]:
+    """Where the agent says what it made of the user's turn."""
+    return [each for each in spoken(exchange.first_reply)[:2] if each.paragraph == 0]
 
 
 def words_of(sentences: Iterable[Sentence]) -> frozenset[str]:
@@ -68,10 +75,21 @@ class Scene:
         """The end of the agent's turn, which the user is replying to."""
         return spoken(self.before.last_reply)[-_MAX_AGENT_SENTENCES:]
 
+    @property
+    def long_talk(self) -> float:
+        """The more the agent said, the less likely the user is replying to any one thing in it."""
+        return math.log(max(len(self.before.last_reply) / _USUAL_SENTENCES, 1))
+
     @cached_property
     def echo(self) -> list[Sentence]:
         """The start of the agent's reply, which tends to restate a decision in the project's own terms."""
         return [each for each in spoken(self.now.first_reply) if content_words(each.text)][:_ECHO_SENTENCES]
+
+    @cached_property
+    def confirmed(self) -> float:
+        """The log odds that the agent's reply reports a decision carried out, and not a chore, a fix or an answer."""
+        opening = confirmation(self.now)
+        return sum(log_odds(self.reader.acts("reply", each.text, closely=False)["confirms"]) for each in opening)
 
     @cached_property
     def options(self) -> list[Option]:

@@ -10,9 +10,9 @@ from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence, subjects
 from engine.retain.extract.reader import Evidence, crossed, log_odds
 from engine.retain.extract.scene import Scene, heard, words_of
-from engine.retain.extract.wording import Piece, content_words, is_terse, overlap, split_reason, without_filler
+from engine.retain.extract.wording import Piece, content_words, figures, is_terse, overlap, split_reason, without_filler
+from engine.values import Kind
 
-LIKELY = 0.4
 _LEANS_BACK = re.compile(
     r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
 )
@@ -31,6 +31,7 @@ def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
     leading, trailing = part[:place], part[place + 1 :]
     statement, because = split_reason(text)
     words = content_words(text)
+    settled_before = scene.any_does(heard(scene.before), "decision", "rule") if part is scene.parts[0] else 0
     evidence: Evidence = {
         "settles": log_odds(share),
         "first clause settles": log_odds(_settles(scene, re.split("[,、]", statement)[0])),
@@ -51,7 +52,15 @@ def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
         **crossed("follows", scene.acts(leading[-1]) if leading else {}),
         **crossed("precedes", scene.acts(trailing[0]) if trailing else {}),
         "explained later": scene.any_does(next(subjects(heard(scene.after)))[:2], "reason"),
-        "long talk": math.log(max(len(scene.before.last_reply), 6) / 6),
+        "long talk": scene.long_talk,
+        "confirmed": scene.confirmed,
+        "confirmed, and the best": scene.confirmed * (share >= scene.any_does(scene.said, "decision", "rule")),
+        "figure echoed": bool(figures(text) & figures(" ".join(each.text for each in scene.echo))),
+        "new words echoed": min(len(words & words_of(scene.echo) - words_of(scene.prompt)), 3) / 3,
+        "rival settles": log_odds(scene.any_does((each for each in part if each is not sentence), "decision", "rule")),
+        "explains": log_odds(scene.does(sentence, "reason", "problem")),
+        "chore": log_odds(scene.does(sentence, "task")),
+        "afterthought": scene.does(sentence, "reason", "problem") * settled_before,
         "echoed": overlap(words, words_of(scene.echo)),
         **crossed("reply", scene.acts(scene.echo[0], closely=False) if scene.echo else {}),
         "reply diagnoses": scene.any_does(scene.echo, "cause", "observation"),
@@ -74,10 +83,10 @@ def likelihoods(scene: Scene) -> dict[Sentence, float]:
     }
 
 
-def find_statements(scene: Scene, settling: Sequence[Sentence]) -> Iterator[Finding]:
-    for group in _group(scene, settling):
+def find_statements(scene: Scene, settling: Sequence[Sentence], kind: Kind | None = None) -> Iterator[Finding]:
+    for group in _group(settling):
         is_rule = max(scene.does(each, "rule") - scene.does(each, "decision") for each in group) > 0
-        finding = Finding("rule" if is_rule else "decision", "user", group[0], [])
+        finding = Finding(kind or ("rule" if is_rule else "decision"), "user", group[0], [])
         for sentence in group:
             add_statement(finding, sentence, without_filler(sentence.text))
         yield finding
@@ -93,13 +102,17 @@ def leans_back(text: str) -> bool:
     return bool(_LEANS_BACK.match(text))
 
 
-def _group(scene: Scene, settling: Sequence[Sentence]) -> list[list[Sentence]]:
+def _group(settling: Sequence[Sentence]) -> list[list[Sentence]]:
     """Neighbouring sentences are one decision when either needs the other."""
     groups: list[list[Sentence]] = []
     for sentence in settling:
         last = groups[-1][-1] if groups else None
-        beside = last and last.line == sentence.line and sentence.number - last.number <= 2
-        if last and beside and last in scene.part_with(sentence) and _belong(last.text, sentence.text):
+        if (
+            last
+            and last.line == sentence.line
+            and sentence.number - last.number <= 2
+            and _belong(last.text, sentence.text)
+        ):
             groups[-1].append(sentence)
         else:
             groups.append([sentence])

@@ -101,6 +101,10 @@ def content_words(text: str) -> frozenset[str]:
     return frozenset(term for term in terms(text) if len(term) > 1 and not "ぁ" <= min(term) <= max(term) <= "ん")
 
 
+def figures(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))
+
+
 def overlap(words: frozenset[str], others: frozenset[str]) -> float:
     """The share of `words` that are among `others`."""
     return len(words & others) / len(words) if words else 0.0
