@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, String, type_coerce
 from sqlmodel import col, select
 
-from engine.store.tables import SpanRow, TurnRow
+from engine.store.tables import FactRow, SpanRow, TurnRow
 from engine.words import all_words, blank_out, content_words, restates
 
 # A word that more turns than this hold is the project's vocabulary, and no longer tells of one fact.
@@ -42,7 +42,8 @@ class Echoes:
     def erase_fact(self, fact: Any) -> None:
         spans = self._spans(fact)
         for span in spans:
-            self._set(span.turn_id, span.sentence, "")
+            if not (span.is_reason and self._settles_another(span)):
+                self._set(span.turn_id, span.sentence, "")
         words = content_words(f"{fact.text} {fact.reason or ''}")
         holders = self._rare(words)
         nearby = self._nearby(spans)
@@ -82,6 +83,12 @@ class Echoes:
                 sentences = [blank_out(sentence, [word], within) for sentence in current.sentences]
                 paths = [path for path in current.paths if blank_out(path, [word], within) == path]
                 self._replace(turn_id, Words(sentences, paths))
+
+    def _settles_another(self, span: Any) -> bool:
+        """One decision may be the reason for another, and does not go with it."""
+        same = SpanRow.turn_id == span.turn_id, SpanRow.sentence == span.sentence, SpanRow.fact_row != span.fact_row
+        others = select(FactRow.row).join(SpanRow).where(*same, ~col(SpanRow.is_reason), FactRow.kind != "note")
+        return self._connection.scalar(others.limit(1)) is not None
 
     def _echoes(self, turn_id: int, fact: Any) -> bool:
         turn = self._turn(turn_id)
