@@ -28,7 +28,7 @@ def planned_lines(plan: "PurgePlan") -> list[str]:
     lines = []
     for value in plan.values:
         counts = f"{value.in_memory:,} in memory, {value.in_files:,} in the agents' files"
-        counts = f"{value.in_memory:,} on {plan.server}" if plan.server else counts
+        counts = f"{value.in_memory:,} in {plan.server}" if plan.server else counts
         reach = "" if value.followed else ", only where its rule matched"
         lines += [f"{value.title}  {value.preview}", f"    {counts}{reach}"]
     return lines

@@ -15,6 +15,7 @@ _LARGEST_FILE = 16 << 20
 def find_exposure(folders: Sequence[Path], value: bytes, progress: Progress) -> Exposure:
     files, unchecked = [], []
     commits: list[str] = []
+    searched = False
     for folder in filter(Path.is_dir, folders):
         try:
             for done, path in enumerate(paths := _files(folder)):
@@ -25,9 +26,10 @@ def find_exposure(folders: Sequence[Path], value: bytes, progress: Progress) -> 
                 except OSError as error:
                     unchecked.append(Trouble(str(path), error.strerror or "unreadable"))
             commits += _commits(folder, value, progress)
+            searched = True
         except (OSError, subprocess.CalledProcessError):
             unchecked.append(Trouble(str(folder), "git cannot read it"))
-    return Exposure(tuple(dict.fromkeys(files)), tuple(dict.fromkeys(commits)), tuple(unchecked))
+    return Exposure(tuple(dict.fromkeys(files)), tuple(dict.fromkeys(commits)), tuple(unchecked), searched)
 
 
 def _files(folder: Path) -> list[Path]:

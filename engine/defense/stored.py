@@ -11,11 +11,11 @@ from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes
 from engine.defense.knowledge import Knowledge
 from engine.defense.redaction import redacted
 from engine.progress import Progress, quietly
-from engine.remote.sent import note_sent_values
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among
 from engine.store.leak_tables import FingerprintRow
+from engine.store.sent import note_sent_values
 from engine.store.tables import BankRow, FactRow, SpanRow, TurnRow
 
 _PAGE = 200

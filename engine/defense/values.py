@@ -92,7 +92,7 @@ class Exposure:
     files: tuple[str, ...]
     commits: tuple[str, ...]  # that added or removed it
     unchecked: tuple[Trouble, ...]
-    searched: bool = True  # a bank on a server has no repository
+    searched: bool = True  # false when there is no repository to search
 
 
 @dataclass(frozen=True, slots=True)

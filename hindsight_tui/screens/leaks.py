@@ -28,7 +28,7 @@ from hindsight_tui.workspace import BankChanged, Workspace
 
 _NEED_A_FINDING = {"reveal", "purge", "rotated", "harmless"}
 _UNSCANNED = "unscanned"
-_CLEAN = "No secrets found. Press a to scan every repository, or p to purge a value that you know."
+_CLEAN = "No secrets found. Press p to purge a value that you know of."
 
 
 class LeaksView(View):
@@ -76,6 +76,8 @@ class LeaksView(View):
         self.jobs.run(partial(_read, self._defense), self._show_findings, key="findings")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "all_repos":
+            return self.workspace.local is not None
         if action == "purge_all":
             return bool(self._findings)
         return action not in _NEED_A_FINDING or self._current is not None
@@ -136,7 +138,8 @@ class LeaksView(View):
             if value:
                 self._purge(partial(self._defense.plan_value_purge, value))
 
-        prompt = PromptDialog("Purge a value", "It is searched for in every repository.", hidden=True)
+        where = "every repository" if self.workspace.local else "this bank"
+        prompt = PromptDialog("Purge a value", f"It is searched for in {where}.", hidden=True)
         self.app.push_screen(prompt, typed)
 
     @property

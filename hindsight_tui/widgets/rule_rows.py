@@ -46,8 +46,7 @@ class Row:
 def rule_rows(groups: list[GroupSetting], harmless: list[HarmlessValue], guard: bool) -> list[Row]:
     actions = {group.action for group in groups if group.rules}
     overall = (actions.pop() if len(actions) == 1 else None) or "mixed"
-    count = counted(sum(len(group.rules) for group in groups), "rule")
-    rows = [Row("all", "all", "Memory Defense", overall, (_meaning(overall), Content(f"This row sets all {count}.")))]
+    rows = [Row("all", "all", "Memory Defense", overall, (_meaning(overall), Content("This row sets every rule.")))]
     for group in groups:
         state, titles = group.action or "mixed", ", ".join(rule.title for rule in group.rules)
         listed = section(counted(len(group.rules), "rule"), titles or "Press n to add a pattern.")

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import threading
 
 import pytest
@@ -25,8 +26,12 @@ def vector_pieces(world):
         return {row.fact_row: row.data for row in connection.execute(select(VectorRow)).all()}
 
 
-def files_with(world, needle):
-    return needle.lower() in world.stored_bytes()
+def files_with(world, pattern):
+    return bool(re.search(pattern, world.stored_bytes(), re.DOTALL))
+
+
+def exactly(data):
+    return re.escape(data.lower())
 
 
 @pytest.mark.parametrize("how", ["purge", "delete"])
@@ -37,11 +42,11 @@ def test_no_file_of_ours_keeps_the_words_or_their_vectors_while_the_indexes_are_
     before = vector_pieces(world)
     world.conversation(f"We decided to call the release {NAME} because it is short.", f"{NAME} it is.")
     world.sync()
-    old = [data[-64:] for row, data in vector_pieces(world).items() if row not in before]
+    old = [exactly(data[-64:]) for row, data in vector_pieces(world).items() if row not in before]
     term = hashlib.blake2b(b"quillmoth", key=world.memory.database.key, digest_size=8).digest()
-    in_chroma = chroma_bytes(world, set(vector_pieces(world)) - set(before))
-    traces = [*old, *in_chroma, term]
-    assert all(files_with(world, piece) for piece in traces)
+    in_chroma = chroma_patterns(world, set(vector_pieces(world)) - set(before))
+    traces = [*old, *in_chroma, exactly(term)]
+    assert [files_with(world, piece) for piece in traces] == [True] * len(traces)
     if how == "purge":
         assert not purge_value(defense, NAME.upper()).failures
     else:
@@ -52,8 +57,8 @@ def test_no_file_of_ours_keeps_the_words_or_their_vectors_while_the_indexes_are_
     assert "Postgres" in world.bank.recall(Query("which database holds orders?")).hits[0].fact.text
 
 
-def chroma_bytes(world, rows):
-    """A piece of each of these facts' vectors, as Chroma writes it."""
+def chroma_patterns(world, rows):
+    """A pattern for each of these facts' vectors. Chroma rounds what it returns, so only the high bytes are given."""
     collection = world.memory.service._holder._keeper._kept(world.bank.id).index._chroma._collection
     stored = collection.get(include=["embeddings"])
     pairs = zip(stored["ids"], stored["embeddings"], strict=True)
@@ -61,7 +66,7 @@ def chroma_bytes(world, rows):
         vector.astype("float32").tobytes()[:64] for key, vector in pairs if int(key) >> chroma_index._CHECK_BITS in rows
     ]
     assert pieces
-    return pieces
+    return [b"..".join(exactly(piece[start : start + 2]) for start in range(2, 64, 4)) for piece in pieces]
 
 
 def test_a_purge_by_value_reaches_every_repository_and_keeps_the_value_out_for_good(world, defense):

@@ -26,11 +26,11 @@ from engine.defense.stored import Erasure, erase_new_copies
 from engine.defense.values import PlannedValue, PurgePlan, PurgeReport, Trouble
 from engine.errors import HolderSilentError, StoreError
 from engine.progress import Progress, quietly
-from engine.remote.sent import servers_sent
 from engine.store.changes import Changes, record_event
 from engine.store.database import Database
 from engine.store.facts import among
 from engine.store.leak_tables import PlaceRow, PurgeRow, ScannedRow, SecretRow
+from engine.store.sent import servers_sent
 from engine.store.tables import BankRow
 
 if TYPE_CHECKING:
