@@ -57,9 +57,9 @@ def test_look_alikes_are_left_alone():
 
 
 def test_the_vendor_catalogue_finds_a_format_of_which_we_have_no_rule_even_amid_japanese():
-    text = as_bytes(fill("これをlin_api_{alnum:40}に"))
+    text = as_bytes(fill("これをpat{alnum:14}.{hex:64}に"))
     assert not Detector(None).find(text)
-    assert [match.rule for match in DETECTOR.find(text)] == ["linear_api_key"]
+    assert [match.rule.partition("_")[0] for match in DETECTOR.find(text)] == ["airtable"]
 
 
 def test_a_private_key_goes_whole_and_its_neighbours_stay():

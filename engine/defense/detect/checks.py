@@ -12,11 +12,13 @@ from engine.defense.detect.names import Promise, promise_of
 from engine.defense.detect.private_keys import key_block, key_ending
 from engine.defense.detect.prose import told_after, told_before
 from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
-from engine.defense.detect.surroundings import column, following, nearby, unknown_variable
+from engine.defense.detect.surroundings import column, following, nearby, prefixed, unknown_variable
 
 Check = Callable[[bytes, Any], Span | list[Span] | None]
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+_IN_DIGEST = re.compile(rb"(?:sha(?:1|256|384|512)[=:-]|h1:)[\w+/-]*$")
+_READS = re.compile("(?i)get|is|has|check|split|parse|find|read|load|pass(?!w|phrase)")
 _BLOB = re.compile(rb"[A-Za-z0-9+/]{24}")
 _LINE_START = re.compile(rb"(?:^|\n|\xe2\x86\x92|[^\x00-\x7f])[ \t\d+-]*(?:export )?$")
 _WORD = re.compile(rb"[A-Za-z][a-z]{0,10}[.,:;)]?(?:\s|$)|\W{1,3}(?:\s|$)")
@@ -59,7 +61,7 @@ def token(text: bytes, found: Any) -> Span | None:
     start, end = _value(found)
     value = text[start:end]
     in_blob = value.isalnum() and (_BLOB.fullmatch(text, max(start - 24, 0), start) or _BLOB.match(text, end))
-    if in_blob or is_placeholder(value):
+    if in_blob or is_placeholder(value) or _IN_DIGEST.search(text[max(start - 90, 0) : start]):
         return None
     tail = value[public_lead(value) :]
     return (start, end) if looks_random(tail) or looks_random(value) or looks_random(value[-16:]) else None
@@ -102,6 +104,8 @@ def named(text: bytes, found: Any) -> Span | None:
 
 def _means_otherwise(text: bytes, lead: bytes, name: str, link: bytes, literal: Literal) -> bool:
     """The same signs that give a name a value also write placeholders, paths, pipes and attributes."""
+    if link == b"(":
+        return bool(_READS.match(name.rpartition(".")[2]))
     if link == b">":
         return not (text.startswith((b"</", b"]]>"), literal.span[1]) or is_generated(literal.value, 16))
     if link.strip() == b"|":
@@ -236,6 +240,7 @@ CHECKS: dict[str, Check] = {
         key_ending,
         nearby,
         following,
+        prefixed,
         unknown_variable,
         column,
         told_after,

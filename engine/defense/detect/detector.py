@@ -81,9 +81,9 @@ class Detector:
 
 
 def _rank(rule: str) -> int:
-    """A named format comes before the vendor catalogue, and that before a general rule."""
+    """A named format comes before the vendor catalogue, and that before the rules that know no name."""
     known = rules().get(rule)
-    return 1 if known is None else 2 if known.group == "general" else 0
+    return 1 if known is None else {"vendors": 2, "general": 3}.get(known.group, 0)
 
 
 def _matches(form: Form, text: bytes) -> Iterator[Match]:

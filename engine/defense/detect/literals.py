@@ -51,6 +51,7 @@ _ENCODED = re.compile(rb"[\w+/=.~:|%*!$\\-]+")
 _LONGEST_PASSWORD = 100
 _VARIABLE = re.compile(rb"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]{1,14}\d{0,2})+")
 _HEX = re.compile(rb"(?i)[0-9a-f]{12}")
+_HOST = re.compile(rb"(?:localhost|\d+(?:\.\d+){3})(?::\d+)?")
 _SYMBOL = re.compile(rb"[!#$%&*+?@^~]")
 
 
@@ -102,7 +103,11 @@ def is_stand_in(value: bytes) -> bool:
 
 
 def _names_something(value: bytes) -> bool:
-    return bool(_FILE.fullmatch(value) or (_VARIABLE.fullmatch(value) and randomness(value) < _SURELY_RANDOM_BITS))
+    return bool(
+        _FILE.fullmatch(value)
+        or _HOST.fullmatch(value)
+        or (_VARIABLE.fullmatch(value) and (value.count(b"_") > 1 or randomness(value) < _SURELY_RANDOM_BITS))
+    )
 
 
 def is_code(value: bytes) -> bool:

@@ -19,8 +19,11 @@ _RANDOM_BITS = 14  # more than elsewhere, since so little else speaks for it
 _ALONE = re.compile(rb"""(?:\s|```\w*){1,12}[>*`"' -]{0,4}([\w+/-]{20,}+=*)[`"']?(?:[ \t\r]*(?:\n|$)|[^\x00-\x7f])""")
 _INTRODUCES = re.compile("(?:[:：]|(?:below|here)\\.?|(?:以下|次の|下記|これ|こちら).{0,30})\\s*$".encode())
 _PUBLIC = re.compile(rb"[a-z]{2,8}_[A-Za-z0-9_]+$|sha\d+-|AAAA|.*[a-z]{3}/.*[a-z]{3}/|.*[a-z]{3}-[a-z]{3,}-")
+_PUBLIC_PREFIX = re.compile(rb"(?:pk|pub|public|cs|phc|id|key|msg|req|resp|call|toolu|srvtoolu|sess|session|user)_")
 _OWN_NAME = re.compile(rb"""([\w.-]+)["'`]?[ \t]*[:= ][ \t]*["'`]?$""")
-_OTHER_THING = re.compile("(?i)public|\\bids?\\b|hash|fingerprint|commit|digest|\\bENC\\[|公開|ハッシュ".encode())
+_OTHER_THING = re.compile(
+    "(?i)public|\\bids?\\b|hash|fingerprint|commit|digest|session |\\bENC\\[|公開|ハッシュ".encode()
+)
 _CELL_BORDER = re.compile(rb"\||\t|,|\xe2\x94\x82")
 _CELL_TEXT = re.compile(rb"""[ "`*]*(.*?)[ "`*\r]*""")
 _LONGEST_ROW = 1000
@@ -33,7 +36,9 @@ def nearby(text: bytes, found: Any) -> list[Span]:
     line_end = stop if (stop := text.find(b"\n", end, end + _AFTER)) >= 0 else min(end + _AFTER, len(text))
     if b"x" * 20 not in text[line_start : line_end + _AFTER].translate(_RUNS):
         return []
-    spans = [run.span() for run in _MIXED_RUN.finditer(text, line_start, line_end) if not _named_otherwise(text, run)]
+    spans = [
+        run.span() for run in _MIXED_RUN.finditer(text, line_start, line_end) if not _named_otherwise(text, run.start())
+    ]
     spans += [run.span() for run in _QUOTED_HEX.finditer(text, end, line_end) if _unexplained(text, end, run)]
     introduces = _INTRODUCES.search(text, line_start, line_end) and not _OTHER_THING.search(text, line_start, line_end)
     if introduces and (below := _ALONE.match(text, line_end)):
@@ -57,6 +62,14 @@ def unknown_variable(text: bytes, found: Any) -> Span | None:
     return found.span(2) if mixed and not is_about(found[1].decode()) and _is_secret(value) else None
 
 
+def prefixed(text: bytes, found: Any) -> Span | None:
+    start, end = found.span()
+    tail = found[0].rpartition(b"_")[2]
+    alone = text[start - 1 : start] not in (b"/", b".", b"-") and not re.match(rb"[-/]|\.\w", text[end : end + 2])
+    secret = alone and not _PUBLIC_PREFIX.match(found[0]) and _MIXED_RUN.fullmatch(tail) and _is_secret(tail)
+    return (start, end) if secret and not _named_otherwise(text, start) else None
+
+
 def following(text: bytes, found: Any) -> Span | None:
     """The first random word soon after "password" or a user's name, whatever the syntax between them."""
     start = found.end() - 1
@@ -64,7 +77,7 @@ def following(text: bytes, found: Any) -> Span | None:
     for word in _MIXED_WORD.finditer(line):
         if word.start() > _SOON or _OTHER_THING.search(line, 0, word.start()):
             break
-        if _is_secret(word[0], 10) and not _named_otherwise(line, word):
+        if _is_secret(word[0], 10) and not _named_otherwise(line, word.start()):
             return start + word.start(), start + word.end()
     return None
 
@@ -74,9 +87,9 @@ def _is_secret(value: bytes, shortest: int = 20) -> bool:
     return bool(random) and is_generated(value, shortest) and not _PUBLIC.match(value)
 
 
-def _named_otherwise(text: bytes, run: re.Match[bytes]) -> bool:
+def _named_otherwise(text: bytes, start: int) -> bool:
     """As in `client_id=…&client_secret=…`, or `public key …`."""
-    before = text[max(run.start() - 40, 0) : run.start()]
+    before = text[max(start - 40, 0) : start]
     name = _OWN_NAME.search(before)
     return bool(name and is_about(name[1].decode())) or bool(_OTHER_THING.search(before[-24:]))
 
