@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -70,6 +70,7 @@ class RemoteBank:
         self.server = client.server
         self.outgoing = Outgoing(database)
         self.traced = True  # a trace gives each strategy's ranks, and is many times the size of the answer
+        self.desk: ServerDefense | None = None  # one for every view, since its findings are in memory only
         self._name, self._exact, self._create = name, exact, create
         self._seen: object = None
         self._changes = 0
@@ -216,17 +217,6 @@ class RemoteBank:
     def patch(self, fact_id: str, **fields: Json) -> None:
         self.client.call("PATCH", self.path("memories", fact_id), json=fields)
         self.changed()
-
-    def defense(self, all_repos: bool = False) -> "ServerDefense":
-        if all_repos:
-            raise InvalidInputError("a server is audited one bank at a time; give --bank instead of --all-repos")
-        return self._defense
-
-    @cached_property
-    def _defense(self) -> "ServerDefense":
-        from engine.remote.defense import ServerDefense
-
-        return ServerDefense(self)
 
     def _look_up(self, name: str) -> str:
         names = [bank.name for bank in list_banks(self.client)]

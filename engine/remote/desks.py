@@ -1,19 +1,2 @@
-"""Memory Defense for a bank of either kind."""
-
-from typing import TYPE_CHECKING, TypeAlias, cast
-
-from engine.bank import Bank
-from engine.defense.desk import Defense
-from engine.local_bank import LocalBank
-
-if TYPE_CHECKING:
-    from engine.remote.bank import RemoteBank
-    from engine.remote.defense import ServerDefense
-
-Desk: TypeAlias = "Defense | ServerDefense"
-
-
-def defense_of(bank: Bank, all_repos: bool = False) -> Desk:
-    if isinstance(bank, LocalBank):
-        return Defense(bank.database, bank.id, bank.service, all_repos)
-    return cast("RemoteBank", bank).defense(all_repos)
+from engine.desks import Desk as Desk
+from engine.desks import defense_of as defense_of

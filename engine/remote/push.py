@@ -13,12 +13,10 @@ from sqlalchemy import String, delete, func, insert, type_coerce, update
 from sqlmodel import col, select
 
 from engine.archive.spelling import dialogue_line, document_id, stamp, with_reason
-from engine.banks.registry import Registry
 from engine.errors import NotFoundError, StoreError
 from engine.progress import Progress
 from engine.remote.bank import RemoteBank
 from engine.remote.client import RefusedError
-from engine.remote.sharing import share, share_of
 from engine.store.changes import record_event
 from engine.store.database import Database
 from engine.store.remote_tables import PushedRow
@@ -46,21 +44,6 @@ def bank_stamp(database: Database, bank_id: int) -> str:
         revision = connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
         turns = connection.execute(select(func.count(), func.max(TurnRow.id)).where(TurnRow.bank_id == bank_id)).one()
     return f"{revision}:{turns[0]}:{turns[1]}"
-
-
-def push_now(
-    database: Database, bank_id: int, remote: RemoteBank, watch: bool, progress: Progress, dry_run: bool = False
-) -> Pushed:
-    """Remembers where the bank went, unless it is being pushed elsewhere while watching."""
-    pushed = Push(database, bank_id, remote).run(progress, dry_run, verify=True)
-    last = share_of(database, bank_id, "push")
-    watched = bool(last and last.watching)
-    same = last and (last.address, last.remote_bank) == (remote.server.address, remote.id)
-    if not dry_run and (watch or same or not watched):
-        share(database, bank_id, "push", remote, watch or watched)
-    if watch and not dry_run:
-        Registry(database).follow(bank_id)
-    return pushed
 
 
 class Push:

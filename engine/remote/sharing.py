@@ -14,6 +14,7 @@ from engine.store.remote_tables import ShareRow
 
 if TYPE_CHECKING:
     from engine.remote.bank import RemoteBank
+    from engine.remote.push import Pushed
     from engine.remote.servers import Server
 
 Purpose = Literal["push", "recall"]
@@ -90,6 +91,23 @@ def recalling_bank(database: Database, bank_id: int, seconds: float = HOOK_SECON
     bank = shared_bank(database, row, seconds)
     bank.traced = False
     return bank
+
+
+def push_now(
+    database: Database, bank_id: int, remote: "RemoteBank", watch: bool, progress: Progress, dry_run: bool = False
+) -> "Pushed":
+    """Remembers where the bank went, unless it is being pushed elsewhere while watching."""
+    from engine.remote.push import Push
+
+    pushed = Push(database, bank_id, remote).run(progress, dry_run, verify=True)
+    last = share_of(database, bank_id, "push")
+    watched = bool(last and last.watching)
+    same = last and (last.address, last.remote_bank) == (remote.server.address, remote.id)
+    if not dry_run and (watch or same or not watched):
+        share(database, bank_id, "push", remote, watch or watched)
+    if watch and not dry_run:
+        Registry(database).follow(bank_id)
+    return pushed
 
 
 def push_while_watching(database: Database, bank_id: int, progress: Progress = quietly) -> None:

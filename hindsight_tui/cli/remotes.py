@@ -106,7 +106,6 @@ def push(name: str | None, watch: bool | None, dry_run: bool, as_json: bool) -> 
     Edits and deletions follow with the next push. Without --remote or --api-url, it goes where it went last.
     """
     from engine.remote import sharing
-    from engine.remote.push import push_now
 
     database, local = open_memory().database, bank_here()
     if watch is False and not dry_run:
@@ -115,7 +114,7 @@ def push(name: str | None, watch: bool | None, dry_run: bool, as_json: bool) -> 
         return
     bank = _counterpart(local.id, name, create=True)
     with progress_bar() as progress:
-        pushed = push_now(database, local.id, bank, bool(watch), progress, dry_run)
+        pushed = sharing.push_now(database, local.id, bank, bool(watch), progress, dry_run)
     if as_json:
         print_json({"bank": bank.id, "server": bank.server.address, "dry_run": dry_run, **asdict(pushed)})
     elif not any(asdict(pushed).values()):

@@ -14,7 +14,6 @@ from engine.progress import Progress
 from engine.remote import sharing
 from engine.remote.bank import RemoteBank
 from engine.remote.client import Client
-from engine.remote.push import push_now
 from engine.remote.servers import TOKEN_VARIABLE, Server, save_server
 from engine.store.remote_tables import ShareRow
 from hindsight_tui.display import counted, one_line
@@ -101,7 +100,7 @@ class ShareDialog(Dialog[str]):
         if not recall:
             sharing.stop_recalling(database, bank_id)
         if now:
-            pushed = push_now(database, bank_id, remote, watch, progress)
+            pushed = sharing.push_now(database, bank_id, remote, watch, progress)
             refused = f" {len(pushed.refused):,} refused: {pushed.refused[0]}" if pushed.refused else ""
             outcome = f"Pushed {counted(pushed.sent, 'conversation')} to {remote.name}.{refused}"
         if recall:

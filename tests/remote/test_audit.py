@@ -3,6 +3,7 @@ import json
 import pytest
 
 from engine.archive.spelling import dialogue_line
+from engine.desks import defense_of
 from engine.remote import operations
 from engine.remote.client import Client
 from engine.values import Query
@@ -31,14 +32,14 @@ def test_a_scan_follows_a_value_through_every_part_and_stores_nothing(world, sta
 def test_a_turns_time_is_not_taken_for_a_secret(world, stand_in):
     texts = ("Now let me look at the token:", "The password is:", "Add the token usage to the index page.")
     stand_in.documents = {"chat": "\n".join(dialogue_line("agent", text, 1752000000.123) for text in texts)}
-    defense = bank_on(world, stand_in.url).defense()
+    defense = defense_of(bank_on(world, stand_in.url))
     defense.scan()
     assert defense.findings() == []
 
 
 def test_a_part_that_cannot_be_read_is_not_called_clean(world, stand_in):
     stand_in.script = [None, None, (403, {"detail": "this key cannot list documents"}, {})]
-    defense = bank_on(world, stand_in.url).defense()
+    defense = defense_of(bank_on(world, stand_in.url))
     defense.scan()
     assert "cannot list documents" in defense.unscanned()[0].reason
 
@@ -55,7 +56,7 @@ def test_a_part_that_cannot_be_read_is_not_called_clean(world, stand_in):
 )
 def test_the_switch_shows_what_the_server_really_does(world, stand_in, setting, shown):
     stand_in.config = {"memory_defense": setting}
-    rules = bank_on(world, stand_in.url).defense().rules
+    rules = defense_of(bank_on(world, stand_in.url)).rules
     assert rules.groups()[0].action == shown
     rules.set_action("sensitive_data", "redact")
     assert rules.groups()[0].action == "redact"
@@ -146,7 +147,7 @@ def test_an_interrupted_purge_loses_no_document_and_can_be_repeated(real, monkey
             raise Killed
         return reply
 
-    defense = real.defense()
+    defense = defense_of(real)
     plan = defense.plan_purge()
     with monkeypatch.context() as patched, pytest.raises(Killed):
         patched.setattr(Client, "fetch", dying)

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from engine.desks import defense_of
 from engine.errors import HindsightError, NotFoundError
-from engine.remote.desks import defense_of
 from engine.values import FactFilter, Query
 from tests.defense.shapes import github_token
 

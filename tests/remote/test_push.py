@@ -7,7 +7,6 @@ from engine.defense.rulebook import Rulebook
 from engine.errors import HindsightError
 from engine.progress import quietly
 from engine.remote import sharing
-from engine.remote.push import push_now
 from engine.values import Query
 from tests.defense.shapes import github_token
 from tests.remote.conftest import bank_on
@@ -24,7 +23,7 @@ def talk(world):
 
 
 def push(world, stand_in, watch=False):
-    pushed = push_now(world.memory.database, world.bank.id, bank_on(world, stand_in.url), watch, quietly)
+    pushed = sharing.push_now(world.memory.database, world.bank.id, bank_on(world, stand_in.url), watch, quietly)
     return pushed.sent, pushed.removed, pushed.unchanged
 
 

@@ -74,6 +74,26 @@ def test_a_push_is_recalled_and_a_deletion_leaves_the_server(world, real, talk):
     assert not any(words in served(real) for words in ("Zanzibar", "海外"))
 
 
+def test_an_observation_is_purged_and_what_only_deleting_would_erase_is_reported(world, real, tmp_path):
+    token = github_token()
+    entries = hindsight_entries(document("handbook", "CI needs a token.", "CI needs a token."), observation_count=1)
+    sources = [{"document_id": "handbook", "fact_index": 0}]
+    entries["observations.json"] = [{"text": f"CI signs in with {token}.", "sources": sources}]
+    upload(real, zipped(tmp_path / "theirs.zip", entries))
+    retain(real, f"notes-{token}", "Refunds take five days.")
+    (observation,) = world.json("facts", "--agent", "observation", *flags(real))["facts"]
+    assert (
+        "cannot change an observation" in world.run("delete", observation["id"], "--yes", *flags(real), code=2).stderr
+    )
+
+    done = world.run("purge", "--all", "--yes", *flags(real), code=2)
+
+    assert "document notes-[REDACTED:github_token]: the value is in its id" in done.stderr
+    assert token not in done.stdout + done.stderr
+    left = {fact["text"] for fact in world.json("facts", *flags(real))["facts"]}
+    assert left == {"CI needs a token.", "Refunds take five days."}
+
+
 def test_reflect_says_that_this_server_has_no_model(world, real):
     assert "Reflect requires an LLM" in world.run("reflect", "why?", *flags(real), code=2).stderr
 
