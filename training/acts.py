@@ -67,7 +67,7 @@ def _sentences(role: str, projects: Sequence[Project]) -> tuple[list[str], dict[
 
 def _replies(projects: Sequence[Project]) -> dict[str, str]:
     """How the agent opens its reply, by whether the user had just settled something."""
-    examples = {}
+    examples: dict[str, str] = {}
     for project in projects:
         for turns, sentences in project.conversations:
             for exchange in read_exchanges(turns, sentences):

@@ -39,7 +39,7 @@ def count(project: Project, reader: Reader, bank: Bank, with_model: bool, judges
     counts.update({"found": len(found), "kept": len(found | doubted), "labelled": len(labelled)})
     counts.update({"explained": len(explained), "has reason": len(has_reason & found)})
 
-    links = find_successors(bank.facts, bank.vectors if with_model else None, judges)
+    links = find_successors(bank.facts, bank.vectors if with_model else None, judges=judges)
     counts.update({"changes": len(project.replaces), "links": len(links)})
     counts["links right"] = sum(bank.is_change(int(older), int(newer)) for older, newer in links.items())
     return counts

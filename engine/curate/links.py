@@ -1,16 +1,18 @@
 """Which fact replaces which: the user's links, and what is inferred where they have made none."""
 
+import json
+
 from sqlalchemy import Connection, delete, func, or_
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError
-from engine.llm.verdicts import with_verdicts
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among, find_fact
 from engine.store.meta import read_meta, write_meta
 from engine.store.tables import FactRow, LinkRow, TurnRow, VectorRow
+from engine.store.verdicts import with_verdicts
 
 _SETTLES = col(FactRow.kind).in_(["decision", "rule"])
 
@@ -46,9 +48,10 @@ def infer_successors(database: Database, bank_id: int) -> None:
     """Works on the decisions whose vectors are cached, and only if those have changed since the last time."""
     with database.reading() as connection:
         stamp = _decisions_stamp(connection, bank_id)
-        if stamp == read_meta(connection, f"successors:{bank_id}"):
-            return
-    inferred = _inferred(database, bank_id)
+        judged = read_meta(connection, f"successors:{bank_id}")
+    if stamp == judged:
+        return
+    inferred = _inferred(database, bank_id, *json.loads(judged or "[0, 0, 0]"))
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         undisturbed = stamp == _decisions_stamp(connection, bank_id)
@@ -73,13 +76,14 @@ def infer_successors(database: Database, bank_id: int) -> None:
 
 
 def _decisions_stamp(connection: Connection, bank_id: int) -> str:
-    totals = (
-        select(func.count(), func.max(FactRow.revision)).join(VectorRow).where(FactRow.bank_id == bank_id, _SETTLES)
+    totals = select(func.count(), func.max(FactRow.row), func.max(FactRow.revision)).join(VectorRow)
+    return json.dumps(
+        [each or 0 for each in connection.execute(totals.where(FactRow.bank_id == bank_id, _SETTLES)).one()]
     )
-    return repr(tuple(connection.execute(totals).one()))
 
 
-def _inferred(database: Database, bank_id: int) -> dict[str, str]:
+def _inferred(database: Database, bank_id: int, count: int, last_row: int, revision: int) -> dict[str, str]:
+    """The figures are those of the last time. Decisions older than anything that changed since are not judged again."""
     from engine.recall.encoder import DEFAULT_MODEL
     from engine.recall.vectors import read_vectors
     from engine.retain.supersession import Candidate, find_successors
@@ -90,8 +94,12 @@ def _inferred(database: Database, bank_id: int) -> dict[str, str]:
         facts = {fact.row: fact for fact in connection.execute(settled.order_by(col(FactRow.said_at), "row")).all()}
         rows, vectors, topics = read_vectors(connection, list(facts), DEFAULT_MODEL)
     # The judge knows only the default model's cosines. With another model it goes by the words.
+    ordered = [facts[row] for row in rows or facts]
     candidates = [
-        Candidate(f.id, f.kind, f.text, f.reason, f.context, f.conversation_id)
-        for f in map(facts.__getitem__, rows or facts)
+        Candidate(f.id, f.kind, f.text, f.reason, f.context, f.conversation_id, f.superseded_by) for f in ordered
     ]
-    return find_successors(candidates, (vectors, topics) if rows else None)
+    none_came_or_went = sum(fact.row <= last_row for fact in ordered) == count
+    since = (
+        next((place for place, fact in enumerate(ordered) if fact.revision > revision), 0) if none_came_or_went else 0
+    )
+    return find_successors(candidates, (vectors, topics) if rows else None, since)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -38,27 +39,23 @@ class Candidate:
     reason: str | None
     context: str
     conversation: int
-
-
-@dataclass(frozen=True, slots=True)
-class _Wording:
-    stated: frozenset[str]
-    around: frozenset[str]  # in the reason and the context too
-    retired: frozenset[str]  # beside words such as "drop" or "instead of"
-    kept: frozenset[str]  # beside words such as "stays" or "unchanged"
-    names: frozenset[str]
-    figures: frozenset[tuple[str, str]]  # with their units
+    superseded_by: str | None = None
 
 
 def find_successors(
-    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None, judges: Any = None
+    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None, since: int = 0, judges: Any = None
 ) -> dict[str, str]:
     """Maps a fact's id to that of the fact that directly replaces it.
 
     Candidates come oldest first. `vectors` are the default model's, of their texts and of their topics.
+    Those before `since` have been judged already, and keep what they replace.
     """
-    successors: dict[int, int] = {}
-    for newer, rivals in weigh_pairs(candidates, vectors):
+    places = {each.id: place for place, each in enumerate(candidates[:since])}
+    successors = {
+        places[each.id]: places[each.superseded_by] for each in candidates[:since] if each.superseded_by in places
+    }
+    successors = {older: newer for older, newer in successors.items() if older < newer}
+    for newer, rivals in weigh_pairs(candidates, vectors, since):
         chances = {older: judge("replaces", seen, bool(vectors), judges) for older, seen in rivals.items()}
         older = max(chances, key=chances.__getitem__)
         if chances[older] > REPLACED:
@@ -69,12 +66,12 @@ def find_successors(
 
 
 def weigh_pairs(
-    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None
+    candidates: Sequence[Candidate], vectors: tuple[Vectors, Vectors] | None, since: int = 0
 ) -> Iterator[tuple[int, dict[int, Evidence]]]:
     """For each decision, the earlier ones that it might replace, with the evidence."""
     words = _Words(candidates)
     meanings = _Meanings(*vectors) if vectors else None
-    for newer, later in enumerate(candidates):
+    for newer, later in enumerate(candidates[since:], since):
         shared = words.shared_with_earlier(newer)
         shortlist = {
             *sorted(shared, key=lambda older: -shared[older])[:_SHORTLIST],
@@ -101,8 +98,9 @@ def weigh_pairs(
 
 class _Words:
     def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._wordings = [_wording(each) for each in candidates]
+        self._wordings = [_Wording(each) for each in candidates]
         self._holders: dict[str, list[int]] = {}
+        self._rarity = cache(self._measure_rarity)
         for place, wording in enumerate(self._wordings):
             for word in wording.around:
                 self._holders.setdefault(word, []).append(place)
@@ -141,23 +139,41 @@ class _Words:
         shared, one, other = (math.fsum(map(self._rarity, each)) for each in (words & others, words, others))
         return 3 * math.sqrt(shared / math.sqrt(one * other)) if shared else 0
 
-    def _rarity(self, word: str) -> float:
+    def _measure_rarity(self, word: str) -> float:
         """1 for a word that only two decisions hold. Japanese words are cut into several pairs of characters."""
         total = len(self._wordings) + _IMAGINED
         rarity = math.log(total / len(self._holders[word])) / math.log(total / 2)
         return rarity**2 * (1 if word.isascii() else 0.5)
 
 
-def _wording(fact: Candidate) -> _Wording:
-    told = f"{fact.text}. {fact.reason or ''}"
-    return _Wording(
-        content_words(fact.text),
-        content_words(f"{told} {fact.context}"),
-        content_words(" ".join(filter(cues.RETIRING.search, _CLAUSE.split(told)))),
-        content_words(" ".join(filter(cues.EXCEPTION.search, _CLAUSE.split(told)))),
-        content_words(" ".join(map(entity_key, find_entities(fact.text)))),
-        frozenset((number, unit.lower()) for number, unit in _FIGURE.findall(fact.text)),
-    )
+class _Wording:
+    """Most decisions are never shortlisted, so most of this is worked out on demand."""
+
+    def __init__(self, fact: Candidate) -> None:
+        self._text, self._told = fact.text, f"{fact.text}. {fact.reason or ''}"
+        self.around = content_words(f"{self._told} {fact.context}")
+
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        return content_words(self._text) & self.around
+
+    @cached_property
+    def retired(self) -> frozenset[str]:
+        """The words beside "drop" or "instead of"."""
+        return content_words(" ".join(filter(cues.RETIRING.search, _CLAUSE.split(self._told))))
+
+    @cached_property
+    def kept(self) -> frozenset[str]:
+        """The words beside "stays" or "unchanged"."""
+        return content_words(" ".join(filter(cues.EXCEPTION.search, _CLAUSE.split(self._told))))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return content_words(" ".join(map(entity_key, find_entities(self._text))))
+
+    @cached_property
+    def figures(self) -> frozenset[tuple[str, str]]:
+        return frozenset((number, unit.lower()) for number, unit in _FIGURE.findall(self._text))
 
 
 class _Meanings:
@@ -165,22 +181,24 @@ class _Meanings:
 
     def __init__(self, texts: Vectors, topics: Vectors) -> None:
         self._texts, self._topics = _Centred(texts), _Centred(topics)
-        self._crowd, self._best = np.zeros((2, len(texts)), np.float32)
-        for place in range(len(texts)):
-            cosines = np.concatenate([np.delete(self._topics.cosines(place), place), _IMAGINED_NEIGHBOURS])
-            nearest = np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:]
-            self._crowd[place], self._best[place] = nearest.mean(), nearest.max()
+        self._neighbours = cache(self._find_neighbours)
+
+    def _find_neighbours(self, place: int) -> Vectors:
+        """The cosines of its nearest, the very nearest last."""
+        cosines = np.concatenate([np.delete(self._topics.cosines(place), place), _IMAGINED_NEIGHBOURS])
+        return np.sort(np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:])
 
     def nearest(self, newer: int) -> list[int]:
         return [int(older) for older in np.argsort(-self._topics.cosines(newer)[:newer])[:_SHORTLIST]]
 
     def evidence(self, older: int, newer: int) -> Evidence:
         alike = self._topics.cosines(newer, older)
+        old, new = self._neighbours(older), self._neighbours(newer)
         cosines = {
             "alike": alike,
-            "above the crowd": alike - self._crowd[[older, newer]].mean(),
-            "behind the old one's nearest": alike - self._best[older],
-            "behind the new one's nearest": alike - self._best[newer],
+            "above the crowd": alike - (old.mean() + new.mean()) / 2,
+            "behind the old one's nearest": alike - old[-1],
+            "behind the new one's nearest": alike - new[-1],
             "texts alike": self._texts.cosines(newer, older),
         }
         return {name: 10 * float(cosine) for name, cosine in cosines.items()}
@@ -195,5 +213,6 @@ class _Centred:
         self._lengths = np.sqrt(np.maximum(1 - 2 * self._usual + self._mean, 0.01))
 
     def cosines(self, one: int, others: int | slice = slice(None)) -> Vectors:
-        products = self._vectors[others] @ self._vectors[one] - self._usual[others] - self._usual[one] + self._mean
+        products = np.einsum("...d,d", self._vectors[others], self._vectors[one])  # BLAS would spin up threads
+        products = products - self._usual[others] - self._usual[one] + self._mean
         return np.asarray(products / self._lengths[others] / self._lengths[one], np.float32)

@@ -14,6 +14,7 @@ from engine.retain.extract.wording import Piece, as_decided, content_words, figu
 
 AGREED = 0.4
 MAYBE_AGREED = 0.08  # a doubtful agreement is kept as a note of the agent's
+SURELY_AGREED = 0.7  # after a long turn, which has many things in it to react to
 PROPOSED = 0.35
 MAYBE_PROPOSED = 0.05
 _OPENING_SENTENCES = 3
@@ -25,6 +26,7 @@ _OFFERS_CHOICE = re.compile(
     r"|案|どれ|どちら|候補|通り|選択|方法|方式",
     re.IGNORECASE,
 )
+_DONE = re.compile(r"(?:I )?[A-Z]?[a-z]{3,}ed (?:out|up|the|a|an|it)\b")
 _NAMES_LABEL = re.compile(r"(?i:option|案) ?([A-E1-9])(?![A-Za-z0-9])|\b([B-E])\b|([A-E1-9]) ?案")
 
 Taken = tuple[Finding, str]  # and the words that the user added in the same sentence
@@ -38,12 +40,14 @@ def find_agreement(scene: Scene) -> Taken | None:
             break
     agreeing = {each: scene.reader.judge("agrees", agreeing_evidence(scene, each)) for each in openings(scene)}
     reply = max(agreeing, key=agreeing.__getitem__, default=None)
-    if not reply or agreeing[reply] < MAYBE_AGREED:
+    if not reply or agreeing[reply] < (SURELY_AGREED if scene.long_talk else MAYBE_AGREED) or _only_orders(reply):
         return None
-    proposals = _proposals(scene, reply)
+    proposals = {each: chance for each, chance in _proposals(scene, reply).items() if _is_put_forward(scene, each)}
     proposal = max(proposals, key=proposals.__getitem__, default=None)
     if not proposal or proposals[proposal] * agreeing[reply] < MAYBE_PROPOSED:
         return None
+    if figures(_clauses(reply.text)[0]) - figures(proposal.text):
+        return None  # "do 20" overrules the proposal
     finding = _from_proposal(scene, reply, proposal)
     if proposals[proposal] < PROPOSED or agreeing[reply] < AGREED:
         finding.kind, finding.author = "note", "agent"
@@ -125,6 +129,17 @@ def proposing_evidence(scene: Scene, reply: Sentence) -> dict[Sentence, Evidence
     }
 
 
+def _only_orders(reply: Sentence) -> bool:
+    return bool(cues.WORKFLOW.fullmatch(reply.text) and cues.CHORE.search(reply.text))
+
+
+def _is_put_forward(scene: Scene, sentence: Sentence) -> bool:
+    """A long turn is mostly explanation, so there the agent must say that it is proposing."""
+    if sentence.text[-1] in ":：" or cues.PROCEDURE.search(sentence.text) or _DONE.match(sentence.text):
+        return False
+    return not scene.long_talk or bool(cues.SUGGESTING.search(sentence.text) or cues.OFFERING.search(sentence.text))
+
+
 def _proposals(scene: Scene, reply: Sentence) -> dict[Sentence, float]:
     return {each: scene.reader.judge("proposes", seen) for each, seen in proposing_evidence(scene, reply).items()}
 
@@ -144,7 +159,7 @@ def _picked(scene: Scene, reply: Sentence) -> Taken | None:
         which, remark = pick
         if remark and reply.form == "item" and not offers_choice:
             return None  # the user is numbering their own points
-        if option := picked(scene.options, which):
+        if (option := picked(scene.options, which)) and (option.label or not scene.long_talk):
             return _from_option(scene, reply, option), remark
         if len(which) == 1:
             return None
@@ -155,6 +170,8 @@ def _picked(scene: Scene, reply: Sentence) -> Taken | None:
     words, remark = _clauses(reply.text)
     if not (offers_choice or scene.question) or not only_names(words) or not (option := named(scene.options, words)):
         return None
+    if not (option.label or scene.question) and scene.long_talk:
+        return None  # the list is part of a report
     if cues.ASKING.search(reply.text) or cues.REFUSAL.match(words) or cues.RETIRING.search(words):
         return None
     acts = scene.reader.acts("user", words)

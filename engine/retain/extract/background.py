@@ -114,7 +114,7 @@ def add_background(
     naming = {each: scene.reader.judge("names", around[each]) for each in reasons}
     near = {*scene.said, *scene.prompt, *heard(scene.before)}
     subject = max((each for each in naming if each in near), key=naming.__getitem__, default=None)
-    weights = _with_own_words(scene, finding, {each: reasons[each] for each in reasons if not _asks(each)})
+    weights = _with_own_words(scene, finding, {each: reasons[each] for each in reasons if _may_explain(each)})
     if subject and naming[subject] > max(SUBJECT, reasons[subject]) and _name_subject(scene, finding, subject):
         weights.pop(subject, None)
 
@@ -148,8 +148,8 @@ def _with_own_words(scene: Scene, finding: Finding, weights: dict[Sentence, floa
     return {each: weight for each, weight in weights.items() if each not in finding.echoes}
 
 
-def _asks(sentence: Sentence) -> bool:
-    return sentence.text[-1] in "?？:："
+def _may_explain(sentence: Sentence) -> bool:
+    return sentence.text[-1] not in "?？:：" and "[REDACTED" not in sentence.text
 
 
 def _name_subject(scene: Scene, finding: Finding, subject: Sentence) -> bool:
@@ -160,6 +160,8 @@ def _name_subject(scene: Scene, finding: Finding, subject: Sentence) -> bool:
     if len(words) > _LONGEST_SUBJECT or overlap(content_words(words), content_words(text)) >= 0.5:
         return False
     if subject.role == "agent" and scene.does(subject, "offer") > 0.5:
+        return False
+    if scene.long_talk and subject in heard(scene.before) and not finding.agreed:
         return False
     finding.statement.insert(0, Piece(words.rstrip(".。:：") + ANSWER_ARROW.rstrip(), subject))
     return True

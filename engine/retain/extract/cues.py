@@ -139,9 +139,17 @@ ADDRESS = re.compile(r"https?://|(?<![\w/])@[\w./]|\.\./|\w/[\w.-]+\.[a-z]{1,4}\
 # How to get on with the work at hand, which settles nothing about the project.
 PROCEDURE = _cue(
     r"(?:this|separate|new|another) session|subagents?|stop here|skip (?:it|this)|(?:do|leave) nothing"
-    r"|(?:commit|push) (?:it|this|now)|(?:open|create) a (?:pr|pull request)|keep the branch",
+    r"|(?:commit|push) (?:it|this|now)|(?:open|create) a (?:pr|pull request)|keep the branch|can be closed"
+    r"|close (?:it|the (?:issue|ticket))",
     r"このセッション|サブエージェント|何もしない|ここで(?:止|終)",
 )
+WORKFLOW = re.compile(
+    r"(?:(?:ok|okay|yes|yeah|great|thanks|now|please|pls|and|then|can you|commit|push|continue|go on|run|create|open"
+    r"|make|a|the|it|this|that|pr|tests?|again|changes|fix|these|ls|コミット|プッシュ|テスト|して|しといて|ください"
+    r"|流して|と|を)(?![a-z])\W*+){1,8}",
+    re.IGNORECASE,
+)
+OFFERING = _cue(r"if you (?:want|like), i can|(?:shall|should) (?:i|we)|(?:want|like) me to", "ましょうか|しますか")
 GUESSING = _cue(
     r"likely|probably|may|might|could|maybe|perhaps|presumably|seems?|suspect|guess|theory|i think|not sure",
     r"かもしれ|おそらく|可能性|と思われ|ようです",

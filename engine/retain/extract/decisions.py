@@ -3,18 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.agreements import find_agreement
 from engine.retain.extract.background import add_background, surroundings
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence
 from engine.retain.extract.scene import Scene
-from engine.retain.extract.statements import add_statement, find_statements, leans_back, likelihoods
-from engine.retain.extract.wording import Piece, content_words, without_filler
+from engine.retain.extract.statements import add_statement, find_statements, is_explicit, leans_back, likelihoods
+from engine.retain.extract.wording import Piece, content_words, is_terse, without_filler
 
 LIKELY = 0.5
 POSSIBLE = 0.15  # kept as a note, but with its reason and its subject, so that it is found all the same
 _BUT = re.compile(r"(?:but|except|only|as long as)\b|ただ|でも", re.IGNORECASE)
+_THEM = re.compile(r"\b(?:of them|of those|of these|that way|like th(?:is|at))\b|それ[でを]", re.IGNORECASE)
 _FEW_WORDS = 2
 
 
@@ -22,7 +24,7 @@ def find_decisions(scene: Scene) -> list[Finding]:
     stating = likelihoods(scene)
     findings = []
     for part in scene.parts:
-        settling = _settling(part, stating)
+        settling = _settling(scene, part, stating)
         taken = find_agreement(scene) if part is scene.parts[0] else None
         if taken and not (settling and taken[0].kind == "note"):
             agreement, remark = taken
@@ -37,12 +39,13 @@ def find_decisions(scene: Scene) -> list[Finding]:
     return _explained(scene, findings, stating)
 
 
-def _settling(part: Sequence[Sentence], stating: Mapping[Sentence, float]) -> list[Sentence]:
+def _settling(scene: Scene, part: Sequence[Sentence], stating: Mapping[Sentence, float]) -> list[Sentence]:
     """Two neighbours that both read as the decision share its likelihood between them."""
     if likely := [each for each in part if stating[each] > LIKELY]:
         return likely
     best = sorted(part, key=stating.__getitem__)[-2:]
-    return best[-1:] if sum(map(stating.__getitem__, best)) > LIKELY and best[0].line == best[-1].line else []
+    shared = sum(map(stating.__getitem__, best)) > LIKELY and best[0].line == best[-1].line
+    return best[-1:] if shared and scene.confirmed > 0 else []
 
 
 def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence, float]) -> list[Finding]:
@@ -53,11 +56,29 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
         finding = waiting.pop(0)
         around = surroundings(scene, finding)
         reasons = {each: scene.reader.judge("explains", evidence) for each, evidence in around.items()}
+        reasons = {each: reasons[each] for each in reasons if not _stands_alone(scene, each)}
         waiting = [each for each in waiting if reasons.get(each.anchor, 0) < stating[each.anchor]]
         others = {each for other in (*kept, *waiting) for each in (other.anchor, *other.stated)}
         add_background(scene, finding, around, {each: reasons[each] for each in reasons if each not in others})
+        if _points_elsewhere(finding):
+            finding.kind = "note"
         kept.append(finding)
     return kept
+
+
+def _stands_alone(scene: Scene, sentence: Sentence) -> bool:
+    """Another decision is no reason for this one."""
+    if sentence.role != "user":
+        return False
+    return is_explicit(scene, sentence) or (
+        sentence not in scene.said and scene.does(sentence, "decision", "rule") > 0.6
+    )
+
+
+def _points_elsewhere(finding: Finding) -> bool:
+    """Such as "do all of them that way", which nobody could understand in a list."""
+    text = " ".join(each.text for each in finding.statement)
+    return is_terse(text) and bool(_THEM.search(text)) and not find_entities(text)
 
 
 def _add_remarks(scene: Scene, agreement: Finding, remark: str, settling: list[Sentence]) -> None:

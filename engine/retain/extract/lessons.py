@@ -13,17 +13,19 @@ from engine.retain.extract.reader import Acts, Evidence, log_odds
 from engine.retain.extract.scene import Scene, heard
 from engine.retain.extract.wording import Piece, as_decided, clip, content_words, overlap, piece
 
-CAUSE = 0.4
+CAUSE = 0.5
 MAYBE_CAUSE = 0.05  # kept as a note
 REMEDY = 0.3
 _DIAGNOSIS = re.compile(
     r"\b(?:root cause|culprit|turn(?:s|ed) out|caused by|the (?:problem|issue|bug|cause) (?:is|was))\b|原因", re.I
 )
+_NEXT_STEP = re.compile(r"(?:try|now (?:we|i|let)|let me|you can now)\b", re.IGNORECASE)
 _MAX_SENTENCES = 24
+_BRIEF = 8  # sentences: a longer account reads better whole, as ordinary notes
 _MAX_CAUSES = 3
 _FAINT = 0.05  # a sentence whose wording is less like a cause than this is not read closely
 _REMEDY_REACH = 5  # sentences after the cause
-_CAUSE_ROOM = 190
+_CAUSE_ROOM = 210
 _SHORTEST_CAUSE = 40  # bytes
 
 
@@ -38,8 +40,23 @@ def find_lesson(scene: Scene, taken: Collection[Sentence]) -> Finding | None:
         best = [each for each in sorted(fixes, key=lambda each: -fixes[each])[:2] if fixes[each] > REMEDY]
         if best and cause not in taken and all(each not in taken for each in best):
             lesson = _lesson(scene, told, cause, [each for each in fixes if each in best])
-            return lesson if causes[cause] > CAUSE else replace(lesson, kind="note")
+            if (
+                causes[cause] > CAUSE
+                and cause.form == "prose"
+                and _is_conclusive(scene, told, cause)
+                and lesson.statement[0].whole
+            ):
+                return lesson
+            if len(told) <= _BRIEF:
+                return replace(lesson, kind="note")
     return None
+
+
+def _is_conclusive(scene: Scene, told: Sequence[Sentence], cause: Sentence) -> bool:
+    """A long account weighs many causes, so there the agent must say which one it was."""
+    if cause.role == "user" or _DIAGNOSIS.search(cause.text):
+        return True
+    return bool(_symptoms(scene)) and len(told) <= _BRIEF
 
 
 def accounts(scene: Scene) -> Iterator[list[Sentence]]:
@@ -103,7 +120,7 @@ def _following(told: Sequence[Sentence], cause: Sentence) -> list[Sentence]:
 
 
 def _stands_alone(sentence: Sentence) -> bool:
-    return sentence.text[-1] not in ":：?？" and sentence.text[0] not in "(（"
+    return sentence.text[-1] not in ":：?？" and sentence.text[0] not in "(（" and not _NEXT_STEP.match(sentence.text)
 
 
 def _diagnoses(sentences: Sequence[Sentence]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from engine.retain.draft import Draft, Span, StoredTurn
 from engine.retain.entities import find_entities
+from engine.retain.extract import cues
 from engine.retain.extract.layout import Sentence, names_speaker, spoken
 from engine.retain.extract.reader import Reader
 from engine.retain.extract.wording import clip, join
@@ -23,12 +24,6 @@ _PLEASANTRY = (
     r"|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う|ございます"
 )
 _BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*", re.IGNORECASE)
-_ERRAND = re.compile(
-    r"(?:(?:ok|okay|yes|yeah|great|thanks|now|please|pls|and|then|can you|commit|push|continue|go on|run|create|open"
-    r"|make|a|the|it|this|that|pr|tests?|again|changes|fix|these|ls|コミット|プッシュ|テスト|して|しといて|ください"
-    r"|流して|と|を)(?![a-z])\W*+){1,8}",
-    re.IGNORECASE,
-)
 _PROGRESS = re.compile(
     r"(?:(?:now|first|next|then|so|ok|okay|good|great|perfect|and|but|actually|finally|also)[,!]? )*"
     r"(?:let me|let['’]?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i['’]?ll|i need|to )"
@@ -77,7 +72,7 @@ def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:
 
 def _is_chatter(sentence: Sentence) -> bool:
     if sentence.role == "user":
-        return bool(_BARE.fullmatch(sentence.text) or _ERRAND.fullmatch(sentence.text))
+        return bool(_BARE.fullmatch(sentence.text) or cues.WORKFLOW.fullmatch(sentence.text))
     return bool(_BARE.fullmatch(sentence.text) or _PROGRESS.match(sentence.text) or _ALL_WELL.fullmatch(sentence.text))
 
 

@@ -16,13 +16,32 @@ from engine.values import Kind
 _LEANS_BACK = re.compile(
     r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
 )
+# An errand to look something up, a description of what is lacking, or a remark on the conversation itself.
+_AT_HAND = re.compile(
+    r"^(?:search (?:if|whether|for)|look (?:at|for|into)|see |check (?:if|whether)|there(?: is|['’]?s| are) no"
+    r"|the above)|\b(?:give|show|tell) me\b|\.\w{1,4}:\d+",
+    re.IGNORECASE,
+)
+_SOFTENED = re.compile(
+    r"^i think we should|^(?!wh|how|should|would|is |do).*\b(?:can|could) (?:you|we) .*\binstead\b", re.IGNORECASE
+)
+_EXPLICIT = re.compile(
+    r"^(?:(?:let['’]?s|we(?:['’]ll| will)?) (?:just )?(?:use|store|keep|go with|stick (?:with|to)|switch to"
+    r"|standardi[sz]e)|go with|switch to|stick with|use \S+(?: \S+)?,? (?:not|instead of|rather than)"
+    r"|(?:we )?(?:always|never) \w+|from now on)\b|\bwe(?:['’]ve| have)? (?:decided|agreed|chose|settled on)\b"
+    r"|\bwe never\b|(?:にする|でいく|で行く|でいこう|にしよう|に決めた|ことにした|ないこと|禁止)。?$",
+    re.IGNORECASE,
+)
+_EXPLICIT_LIKELIHOOD = 0.9
 _FOR = ("CHOICE", "RETIRING", "STANDING", "UNIVERSAL", "QUANTITY", "EXCEPTION")
 _AGAINST = ("CHORE", "ERRAND", "POINTING", "FOR_NOW", "HEDGE", "TROUBLE", "NARRATING", "PEOPLE", "PERSONAL", "ADDRESS")
 
 
 def may_state(sentence: Sentence) -> bool:
     text = sentence.text
-    return not cues.ASKING.search(text) and text[-1] not in ":：" and bool(content_words(without_filler(text)))
+    if (cues.ASKING.search(text) and not _SOFTENED.search(text)) or text[-1] in ":：{(" or _AT_HAND.search(text):
+        return False
+    return bool(content_words(without_filler(text)))
 
 
 def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
@@ -77,10 +96,22 @@ def _settles(scene: Scene, text: str) -> float:
 
 def likelihoods(scene: Scene) -> dict[Sentence, float]:
     """For each sentence of the user's, how likely it is to state a decision or a rule."""
-    return {
-        each: scene.reader.judge("states", stating_evidence(scene, each)) if may_state(each) else 0
-        for each in scene.said
-    }
+    stating = dict.fromkeys(scene.said, 0.0)
+    for each in filter(may_state, scene.said):
+        judged = scene.reader.judge("states", stating_evidence(scene, each))
+        stating[each] = max(judged, _EXPLICIT_LIKELIHOOD * is_explicit(scene, each))
+    return stating
+
+
+def is_explicit(scene: Scene, sentence: Sentence) -> bool:
+    """Worded so plainly that it needs no support from the conversation."""
+    if sentence.form != "prose" or not may_state(sentence) or cues.HEDGE.search(sentence.text):
+        return False
+    statement, because = split_reason(without_filler(sentence.text))
+    share = max(scene.does(sentence, "decision", "rule"), _settles(scene, statement))
+    if _EXPLICIT.search(statement):
+        return share > 0.1
+    return share > 0.95 or (bool(because) and share > 0.35 and not cues.ERRAND.match(statement))
 
 
 def find_statements(scene: Scene, settling: Sequence[Sentence], kind: Kind | None = None) -> Iterator[Finding]:
