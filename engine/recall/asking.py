@@ -36,6 +36,6 @@ def repeats(fact: Fact, query_terms: set[str]) -> bool:
 
 
 def _spoken_note(fact: Fact) -> list[str]:
-    if (fact.kind, fact.author) != ("note", "user") or fact.source.agent in _NOT_SPOKEN or fact.edited:
+    if (fact.kind, fact.author) != ("note", "user") or fact.source.agent in _NOT_SPOKEN or fact.edited or fact.reason:
         return []
     return [each.strip() for each in split_sentences(fact.text) if each.strip()]

@@ -11,15 +11,19 @@ from engine.recall.arrays import Ints, Mask, locate
 
 _FIELDS = np.dtype(
     [
-        *((name, np.int64) for name in ("row", "revision", "conversation", "position", "exchange", "characters")),
+        *(
+            (name, np.int64)
+            for name in ("row", "revision", "conversation", "position", "exchange", "characters", "bytes")
+        ),
         ("said_at", np.float64),
-        *((name, np.bool_) for name in ("note", "rule", "replaced", "asks")),
+        *((name, np.bool_) for name in ("note", "unsure", "rule", "replaced", "asks")),
     ]
 )
 _REVISION = text("SELECT revision FROM bank WHERE id = :bank")
 _CHANGED = text("""
-    SELECT fact.row, revision, conversation_id, position, exchange, length(text), fact.said_at,
-        kind = 'note', kind = 'rule', superseded_by IS NOT NULL, substr(text, -1) IN ('?', '？'), entities
+    SELECT fact.row, revision, conversation_id, position, exchange, length(text), length(CAST(text || coalesce(reason, '') AS BLOB)),
+        fact.said_at,
+        kind = 'note' AND context = '', kind = 'note', kind = 'rule', superseded_by IS NOT NULL, substr(text, -1) IN ('?', '？'), entities
     FROM fact JOIN turn ON turn.id = fact.turn_id WHERE fact.bank_id = :bank AND revision > :after
 """)
 _REMOVED = text("SELECT fact_row FROM removal WHERE bank_id = :bank AND revision > :after")
@@ -43,7 +47,10 @@ class Catalog:
         self.revisions: Ints = self._facts["revision"].copy()
         self.conversations: Ints = self._facts["conversation"].copy()
         self.said_at: NDArray[np.float64] = self._facts["said_at"].copy()
+        self.bytes: Ints = self._facts["bytes"]
         self.characters: Ints = self._facts["characters"]
+        # A note with a context nearly passed as a decision. It is ranked as one, though an unsure one.
+        self.unsure: Mask = self._facts["unsure"]
         self.notes: Mask = self._facts["note"].copy()
         self.rules: Mask = self._facts["rule"]
         self.replaced: Mask = self._facts["replaced"]

@@ -12,7 +12,8 @@ from engine.text import encodable
 _MOST_CHARACTERS = 20_000  # beyond this, the middle of a paste is left unread
 _SHORT_BYTES = 320
 _REQUEST_WORDS = 6
-_REQUEST_CONCEPTS = 4
+_CONCEPT = 1.6  # against 1 for a word
+_REQUEST_CONCEPTS = 6
 _PASTED_WORDS = 0.5
 _PASTED_TERMS = 200
 _TERSE_WORDS = 3  # "why does this fail?" leaves the subject to what was pasted
@@ -42,7 +43,7 @@ def read_question(query: str) -> Question:
         requests += [each for each in passages if each not in typed]
     request = "\n".join(requests)
     terms = _spread(weighted_terms(request), _REQUEST_WORDS)
-    terms |= _spread(dict.fromkeys(sorted(concepts(request)), 1.0), _REQUEST_CONCEPTS)
+    terms |= _spread(dict.fromkeys(sorted(concepts(request)), _CONCEPT), _REQUEST_CONCEPTS)
     if long:
         pasted = list(weighted_terms(query).items())
         del pasted[_PASTED_TERMS // 2 : -_PASTED_TERMS // 2]

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from engine.recall.question import Question
 
 WORTH_INJECTING = 0.5
-_MOST_INJECTED = 8
-_MOST_NOTES = 2
+_MOST_INJECTED = 6
 
 # Log-odds, from a logistic fit to related and unrelated prompts.
 _BASE = -8.0
@@ -40,9 +39,7 @@ _BEHIND = -0.3  # for each point of score behind the best decision, rule or less
 
 def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
     """Those that an agent should be told of unasked, in the same order. Often there are none."""
-    relevant = [hit for hit in hits if hit.relevance >= WORTH_INJECTING and not only_asks(hit.fact)]
-    further_notes = [hit for hit in relevant if hit.fact.kind == "note"][_MOST_NOTES:]
-    return [hit for hit in relevant if hit not in further_notes][:_MOST_INJECTED]
+    return [hit for hit in hits if hit.relevance >= WORTH_INJECTING and not only_asks(hit.fact)][:_MOST_INJECTED]
 
 
 def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Question", bank_size: int) -> "Floats":

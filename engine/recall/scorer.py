@@ -18,23 +18,27 @@ from engine.recall.semantic import Meaning
 from engine.values import Strategy
 
 MEANING = 1.5  # for each standard deviation above chance
-NEARBY_MEANING = 0.4
+NEARBY_MEANING = 0.5
 UNEMBEDDED = 2.0
-WORDS = 1.8  # for each word that no other fact holds
-NEARBY_WORDS = 1.7
-CONVERSATION_WORDS = 0.8
+WORDS = 1.6  # for each word that no other fact holds
+NEARBY_WORDS = 1.5
+CONVERSATION_WORDS = 0.7
 SUBJECT = 1.4
 MENTION = 0.5
 TIME = 3.5
-SETTLED = 2.0  # a decision, rule or lesson
+SETTLED = 3.0  # a decision, rule or lesson
 RULE = 1.0  # on top of that: a rule bears on work that does not name it
+UNSURE = -1.2
+FULLNESS = 0.7  # for each e-fold in its length: a few words with no reason are seldom a real decision
 SUBSTANCE = 1.0  # for each e-fold in a note's length
 QUESTION = -0.8
 OUTDATED = -3.0  # a note from beside a decision that has been replaced
 # How much a word counts when it was said this many turns from the fact. An answer seldom repeats the question.
 NEARBY = {-2: 0.7, -1: 1.0, 1: 0.6, 2: 0.4}
 _STEPS = np.array(list(NEARBY))[:, None]
+_MEANING_STEPS = np.arange(-2, 3)[:, None]
 _FULL_NOTE = 200  # characters
+_FULL_DECISION = 240  # bytes
 _SURROUNDING_TERMS = 32
 
 
@@ -117,18 +121,20 @@ def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | 
 
 
 def _meaning_nearby(catalog: Catalog, places: Ints, own: Floats) -> Floats:
-    """What a fact gains when one in its own turn, or in the turn before or after, is nearer to the query."""
+    """What a fact gains when one within two turns of it is nearer to the query."""
     turns = catalog.dialogue.turn_of[places]
     nearest = np.zeros(len(catalog) + 1, np.float32)
     np.maximum.at(nearest, turns, own)
-    around = nearest[catalog.dialogue.beside(turns, np.array([[-1], [0], [1]]))].max(axis=0)
+    around = nearest[catalog.dialogue.beside(turns, _MEANING_STEPS)].max(axis=0)
     return np.asarray(NEARBY_MEANING * np.maximum(around - np.maximum(own, 0), 0), np.float32)
 
 
 def _priors(catalog: Catalog, places: Ints) -> Floats:
     length = np.log(np.minimum(catalog.characters[places] + 10, _FULL_NOTE) / _FULL_NOTE)
     as_note = SUBSTANCE * length + QUESTION * catalog.asks[places] + OUTDATED * catalog.beside_replaced[places]
-    return np.where(catalog.notes[places], as_note, SETTLED + RULE * catalog.rules[places]).astype(np.float32)
+    as_settled = SETTLED + RULE * catalog.rules[places] + UNSURE * catalog.unsure[places]
+    fullness = np.log(np.clip(catalog.bytes[places], _FULL_DECISION / 8, _FULL_DECISION) / _FULL_DECISION)
+    return np.where(catalog.notes[places], as_note, as_settled + FULLNESS * fullness).astype(np.float32)
 
 
 def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> tuple[Floats, Floats]:

@@ -50,13 +50,15 @@ def pending_facts(connection: Connection, bank_id: int, model: str, limit: int) 
 def embed_facts(encoder: Encoder, facts: Sequence[Any]) -> dict[int, bytes]:
     """Each blob is a byte that counts its vectors, then those, a signed byte to a dimension.
 
-    Every fact has its text's. A decision, rule or lesson also has its topic's, which takes in its context.
+    Every fact has its text's. All but plain notes also have their topic's, which takes in their context.
     """
     from engine.recall.topics import embed_topics
 
     said = {fact.row: f"{fact.text} {fact.reason or ''}".strip() for fact in facts}
     texts = dict(zip(said, _codes(encoder.embed(list(said.values()))), strict=True))
-    passages = {fact.row: f"{said[fact.row]} {fact.context}".strip() for fact in facts if fact.kind != "note"}
+    passages = {
+        fact.row: f"{said[fact.row]} {fact.context}".strip() for fact in facts if fact.kind != "note" or fact.context
+    }
     topics = dict(zip(passages, _codes(embed_topics(encoder, list(passages.values()))), strict=True))
     return {row: b"\2" + code + topics[row] if row in topics else b"\1" + code for row, code in texts.items()}
 
