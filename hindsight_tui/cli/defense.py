@@ -13,13 +13,13 @@ from hindsight_tui.leak_wording import effect_text
 
 if TYPE_CHECKING:
     from engine.defense.values import GroupSetting
-    from engine.remote.desks import Desk
+    from engine.desks import Desk
 
 _MAX_INPUT_BYTES = 1024 * 1024
 
 
 def open_defense(all_repos: bool = False) -> "Desk":
-    from engine.remote.desks import defense_of
+    from engine.desks import defense_of
 
     return defense_of(open_bank(), all_repos)
 

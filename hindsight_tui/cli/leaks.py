@@ -24,7 +24,7 @@ from hindsight_tui.leak_wording import (
 
 if TYPE_CHECKING:
     from engine.defense.values import Finding, PurgePlan
-    from engine.remote.desks import Desk
+    from engine.desks import Desk
 
 EXIT_FOUND = 1
 _FILES_LISTED = 5

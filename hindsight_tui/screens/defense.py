@@ -10,7 +10,7 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from engine.defense.values import PolicyEffect
-from engine.remote.desks import defense_of
+from engine.desks import defense_of
 from engine.settings import load_settings, save_setting
 from hindsight_tui.leak_wording import effect_text
 from hindsight_tui.screens.dialogs import ConfirmDialog, PromptDialog

@@ -12,8 +12,8 @@ from textual.content import Content
 from textual.worker import get_current_worker
 
 from engine.defense.values import Finding, Trouble
+from engine.desks import Desk, defense_of
 from engine.errors import CancelledError, HindsightError
-from engine.remote.desks import Desk, defense_of
 from hindsight_tui.display import counted
 from hindsight_tui.leak_wording import exposure_lines
 from hindsight_tui.screens.dialogs import ConfirmDialog, PromptDialog

@@ -12,9 +12,9 @@ from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Static, TextArea
 
 from engine.defense.values import PurgePlan, PurgeReport
+from engine.desks import Desk, defense_of
 from engine.errors import NotFoundError
 from engine.progress import Progress
-from engine.remote.desks import Desk, defense_of
 from engine.values import Fact
 from hindsight_tui.display import counted, editable, from_editable, printable
 from hindsight_tui.leak_wording import NOTHING_TO_PURGE, SHREDS, plan_warnings, planned_lines, report_lines
