@@ -138,7 +138,8 @@ class HindsightApp(App[None]):
         self._reading = reading
         self._top_bar.show_reading(reading)
         self._bank_list.show_reading(reading)
-        if (reading.revision, reading.traffic, reading.behind) != (last.revision, last.traffic, last.behind):
+        self.workspace.catching_up = reading.catching_up
+        if reading.contents != last.contents:
             self.view.reload()
         for problem in reading.problems - last.problems:
             self.notify(problem, severity="warning", timeout=10)
@@ -157,7 +158,7 @@ class HindsightApp(App[None]):
     @on(BankList.Opened)
     async def _open_bank(self, message: BankList.Opened) -> None:
         """Views are made afresh, so that nothing of the last bank stays on screen."""
-        self.workspace.bank = message.bank
+        self.workspace.bank, self.workspace.catching_up = message.bank, True
         self._pulse.hurry()
         self._top_bar.show_reading(Reading(message.bank))
         tab = next(tab for tab in TABS if tab.name == self.view.id)

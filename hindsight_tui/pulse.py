@@ -31,6 +31,15 @@ class Reading:
     failure: str | None = None
 
     @property
+    def catching_up(self) -> bool:
+        return not self.failure and not (self.status and self.status.synced)
+
+    @property
+    def contents(self) -> object:
+        """Differs whenever a view should read the bank again."""
+        return self.revision, self.traffic, self.behind, self.catching_up
+
+    @property
     def problems(self) -> set[str]:
         return {*filter(None, [self.failure]), *(self.status.problems if self.status else ())}
 
@@ -83,13 +92,16 @@ class Pulse:
         if stamp != self._stamp or self._changed_lately or bank is not last.bank or now >= self._survey_at:
             reading = self._with_changes(reading)
         self._changed_lately = stamp != self._stamp
+        # The open bank first, since banks are caught up in this order.
+        followed = sorted(self._names, key=lambda each: not local or each != local.id)
         try:
-            # The open bank first, since banks are caught up in this order.
-            work = memory.service.follow(sorted(self._names, key=lambda each: not local or each != local.id)).work
+            # Not at first: the banks are listed before the indexes' libraries are loaded.
+            work = memory.service.follow(followed).work if last.status else None
         except HolderSilentError as error:
             work, reading = None, replace(reading, failure=str(error))
         reading = replace(reading, work=workspace.work or work)
-        if (reading.revision, reading.behind, bool(reading.work)) != (last.revision, last.behind, bool(last.work)):
+        moved = (reading.revision, reading.behind, bool(reading.work)) != (last.revision, last.behind, bool(last.work))
+        if moved or (local and last.status and not (last.status.watching and last.status.synced)):
             self._survey_at = 0
         if bank is not last.bank or now >= max(self._survey_at, self._quiet_until):
             started = time.monotonic()

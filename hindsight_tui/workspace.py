@@ -19,6 +19,7 @@ class Workspace:
     memory: Memory
     bank: Bank
     undoable: list[Change] = field(default_factory=list)
+    catching_up: bool = True  # until the bank is known to have been read to its end
     work: Work | None = None  # a long job that a view runs, shown in the top bar
 
     @property

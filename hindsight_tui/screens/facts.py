@@ -21,6 +21,7 @@ _NOTHING_STORED = (
     "No facts yet. Talk to Claude Code, Codex or Cursor in this repository and what you decide appears here. "
     "Press a to add a fact yourself, or b to open another repository."
 )
+_READING = "Looking for conversations and commits…"
 _NO_MATCH = "No fact matches. Press esc to clear the filter, or 2 to recall by meaning."
 _LEAD_SHARE = 4  # the latest decisions take about a quarter of the terminal's lines
 
@@ -129,7 +130,8 @@ class FactsView(View):
     def _show(self, wanted: FactFilter, listing: Listing) -> None:
         found = self._sought is not None and listing.around == self._sought
         facts = self.browser.list
-        empty = _NOTHING_STORED if wanted == FactFilter() else _NO_MATCH
+        nothing = _READING if self.workspace.catching_up else _NOTHING_STORED
+        empty = nothing if wanted == FactFilter() else _NO_MATCH
         facts.show(listing, empty, reset=found or wanted != self._shown)
         self._shown, self._sought = wanted, None if found else self._sought
         facts.border_title = Content(one_line(" · ".join(["Facts", f"{facts.count:,}", *describe_filter(wanted)])))
