@@ -21,9 +21,10 @@ _FIELDS = np.dtype(
 )
 _REVISION = text("SELECT revision FROM bank WHERE id = :bank")
 _CHANGED = text("""
-    SELECT fact.row, revision, conversation_id, position, exchange, length(text), length(CAST(text || coalesce(reason, '') AS BLOB)),
-        fact.said_at,
-        kind = 'note' AND context = '', kind = 'note', kind = 'rule', superseded_by IS NOT NULL, substr(text, -1) IN ('?', '？'), entities
+    SELECT fact.row, revision, conversation_id, position, exchange,
+        length(text), length(CAST(text || coalesce(reason, '') AS BLOB)), fact.said_at,
+        kind = 'note' AND context = '', kind = 'note', kind = 'rule', superseded_by IS NOT NULL,
+        substr(text, -1) IN ('?', '？'), entities
     FROM fact JOIN turn ON turn.id = fact.turn_id WHERE fact.bank_id = :bank AND revision > :after
 """)
 _REMOVED = text("SELECT fact_row FROM removal WHERE bank_id = :bank AND revision > :after")

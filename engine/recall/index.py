@@ -117,6 +117,7 @@ class BankIndex:
         return Recalled(hits, list(_notices(snapshot, query, encoder)))
 
     def close(self) -> None:
+        """Recall goes on from the vectors in memory, and the next `catch_up_vectors` opens Chroma again."""
         with self._writing:
             self._close_chroma()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -126,11 +127,9 @@ class KeywordIndex:
         self._stored: list[StoredSegment] | None = None  # none until the owner has checked the files
         self._damaged = False
         self._unwritten: dict[tuple[int, int], Document] = {}
-        key = database.key
-        self._hash = lru_cache(50_000)(lambda term: hashlib.blake2b(term.encode(), key=key, digest_size=8).digest())
 
     def hashed(self, weights: dict[str, float]) -> dict[bytes, float]:
-        return {self._hash(term): float(weight) for term, weight in weights.items()}
+        return {_hash(term, self._database.key): float(weight) for term, weight in weights.items()}
 
     def read(self, catalog: Catalog, hurried: bool = False) -> Keywords:
         stored = self._stored
@@ -194,8 +193,12 @@ class KeywordIndex:
         places = places[places >= 0]
         revisions = dict(zip(catalog.rows[places].tolist(), catalog.revisions[places].tolist(), strict=True))
         # A fact that changed after the catalog was read waits for the next one, or it would be written twice.
-        current = (each for each in self._documents(list(revisions), progress) if each.revision == revisions[each.row])
-        self._whoosh.write(current, merged)
+        known = {
+            row: document for row, revision in revisions.items() if (document := self._unwritten.get((row, revision)))
+        }
+        analysed = self._documents([row for row in revisions if row not in known], progress)
+        current = (each for each in analysed if each.revision == revisions[each.row])
+        self._whoosh.write(chain(known.values(), current), merged)
         self._stored = self._whoosh.segments()
 
     def _documents(self, rows: Sequence[int], progress: Progress = quietly) -> Iterator[Document]:
@@ -208,6 +211,11 @@ class KeywordIndex:
                 subjects = dict.fromkeys(concepts(f"{reason or ''} {context}"), _CONTEXT_SUBJECT)
                 weights |= subjects | dict.fromkeys(concepts(words), 1.0)
                 yield Document(row, revision, self.hashed(weights))
+
+
+@lru_cache(50_000)
+def _hash(term: str, key: bytes) -> bytes:
+    return hashlib.blake2b(term.encode(), key=key, digest_size=8).digest()
 
 
 def _newest(catalog: Catalog, places: Ints) -> Ints:

@@ -62,7 +62,7 @@ def _download(model: str, target: Path, progress: Progress) -> Path:
     # The hub reads these on import. Its Xet transfer reports progress from threads that cannot be cancelled.
     os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
 
     class Bar:
         """As much of tqdm as the hub uses. The real one draws on the terminal and starts a helper process."""
@@ -85,6 +85,7 @@ def _download(model: str, target: Path, progress: Progress) -> Path:
 
     bar: Any = Bar
     try:
+        get_hf_file_metadata(hf_hub_url(model, CONFIG))  # offline this fails at once, where the rest retry for long
         offered = list_repo_files(model)
         tokeniser = [name for name in TOKENISERS if name in offered][:1]
         for name in (CONFIG, POOLING, *tokeniser, WEIGHTS):

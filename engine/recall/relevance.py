@@ -22,19 +22,20 @@ _MOST_INJECTED = 6
 _BASE = -8.0
 _MARGIN = 1.8  # for each standard deviation by which the fact is closer than the routine prompts
 _SCORE = 0.4
-_BASE_WITHOUT_MODEL = -12.5
-_SCORE_WITHOUT_MODEL = 0.95
+_BASE_WITHOUT_MODEL = -12.3
+_SCORE_WITHOUT_MODEL = 0.92
+_ASKS_WITHOUT_MODEL = 4.6
 _DETAIL = 3.5  # for each e-fold in the query's words, up to `_DETAILED`
 _DETAILED = 6
 _ASKS = 2.0
-_DATED = 1.5
+_DATED = 2.0
 _PASSAGE = -1.4  # for each after the first, since each is another chance to match
 _NOTE = -3.0
 _CROWD = -0.45  # for each e-fold in the bank's size past `_SMALL_BANK`: among more facts, one comes closer by chance
 _SMALL_BANK = 100
 _LEADERS = 3
 _SURE = 3.0
-_BEHIND = -0.3  # for each point of score behind the best decision, rule or lesson
+_BEHIND = -0.5  # for each point of score behind the best decision, rule or lesson
 
 
 def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
@@ -46,9 +47,9 @@ def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Que
     """For facts in order of score. A margin is NaN where there is no vector."""
     import numpy as np
 
-    with_model = _BASE + _MARGIN * margins + _SCORE * scores
-    odds = np.where(np.isnan(margins), _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores, with_model)
-    odds += _DETAIL * math.log(1 + min(question.words, _DETAILED)) + _ASKS * question.asks
+    with_model = _BASE + _MARGIN * margins + _SCORE * scores + _ASKS * question.asks
+    without = _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores + _ASKS_WITHOUT_MODEL * question.asks
+    odds = np.where(np.isnan(margins), without, with_model) + _DETAIL * math.log(1 + min(question.words, _DETAILED))
     odds += _DATED * bool(question.periods) + _PASSAGE * (len(question.passages) - 1)
     odds += _CROWD * math.log(max(bank_size / _SMALL_BANK, 1)) + _NOTE * notes
     # The leading decisions settle whether the query is related at all, and the rest trail them. A note stands alone.

@@ -134,7 +134,7 @@ def _priors(catalog: Catalog, places: Ints) -> Floats:
     as_note = SUBSTANCE * length + QUESTION * catalog.asks[places] + OUTDATED * catalog.beside_replaced[places]
     as_settled = SETTLED + RULE * catalog.rules[places] + UNSURE * catalog.unsure[places]
     fullness = np.log(np.clip(catalog.bytes[places], _FULL_DECISION / 8, _FULL_DECISION) / _FULL_DECISION)
-    return np.where(catalog.notes[places], as_note, as_settled + FULLNESS * fullness).astype(np.float32)
+    return np.asarray(np.where(catalog.notes[places], as_note, as_settled + FULLNESS * fullness), np.float32)
 
 
 def _surroundings(catalog: Catalog, matches: Matches, places: Ints) -> tuple[Floats, Floats]:

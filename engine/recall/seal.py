@@ -37,10 +37,20 @@ class Seal:
             shutil.rmtree(self._folder.parent)
         make_private_folder(self._folder)
 
-    def _checksums(self) -> dict[str, int]:
+    def _checksums(self) -> dict[str, list[int]]:
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in self._folder.glob(self._pattern)]
         self._known = {stamp: self._known.get(stamp) or _checksum(stamp[0]) for stamp in stamps}
-        return {str(path.relative_to(self._folder)): checksum for (path, *_), checksum in self._known.items()}
+        return {str(path.relative_to(self._folder)): [size, check] for (path, size, _), check in self._known.items()}
+
+
+def looks_whole(parent: Path) -> bool:
+    """A glance at the sizes of the files of the index below this folder. Opening it checks their contents."""
+    try:
+        (record,) = parent.glob("*/seal.json")
+        sealed = json.loads(record.read_bytes())
+        return all((record.parent / name).stat().st_size == size for name, (size, _) in sealed.items())
+    except (OSError, ValueError, TypeError, AttributeError):
+        return False
 
 
 def make_private_folder(folder: Path) -> None:

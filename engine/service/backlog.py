@@ -4,11 +4,12 @@ from sqlalchemy import func
 from sqlmodel import col, select
 
 from engine.recall.encoder import DEFAULT_MODEL
+from engine.recall.seal import looks_whole
 from engine.recall.vectors import pending_count
 from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL
 from engine.service.model_slot import model_name
 from engine.store.database import Database
-from engine.store.tables import BankRow, TurnRow
+from engine.store.tables import BankRow, FactRow, TurnRow
 
 QUICK_BACKLOG = 200  # about a second's work, which a recall may as well wait for
 _BEHIND = select(BankRow.id, BankRow.revision).where(col(BankRow.indexed_revision) < BankRow.revision)
@@ -33,6 +34,9 @@ def is_settled(database: Database, bank_id: int) -> bool:
     if bank_id in banks_behind(database):
         return False
     with database.reading() as connection:
-        untouched = not connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
-    indexed = database.home.indexes(bank_id).exists()
-    return untouched or (indexed and not backlog(database, bank_id, model_name(database.home)))
+        if not connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id)):
+            return True
+        has_facts = connection.scalar(select(FactRow.row).where(FactRow.bank_id == bank_id).limit(1))
+    folder = database.home.indexes(bank_id)
+    indexed = not has_facts or all(looks_whole(folder / index) for index in ("keywords", "vectors"))
+    return indexed and not backlog(database, bank_id, model_name(database.home))

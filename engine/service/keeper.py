@@ -21,6 +21,7 @@ from engine.values import Query, Recalled
 
 _FACTS_AT_ONCE = 96
 _BATCHES_BETWEEN_INDEXING = 20
+_OPEN_CHROMAS = 6  # each costs memory and threads
 
 
 @dataclass
@@ -29,6 +30,7 @@ class _Kept:
     writing: threading.Lock = field(default_factory=threading.Lock)  # held for each step, so new keywords slip in
     settling: threading.Lock = field(default_factory=threading.Lock)  # held from the first stage to the last
     opened: bool = False
+    used_at: float = 0
 
 
 class Keeper:
@@ -56,6 +58,12 @@ class Keeper:
             with kept.writing:
                 more = kept.index.catch_up_vectors(model, progress)
             time.sleep(0.001)  # a lock is not fair: this lets in whoever waits for it
+        for idle in sorted(self._banks.copy().values(), key=lambda each: each.used_at)[:-_OPEN_CHROMAS]:
+            if idle.writing.acquire(blocking=False):
+                try:
+                    idle.index.close()
+                finally:
+                    idle.writing.release()
 
     def refresh(self, bank_id: int) -> None:
         """For a recall that cannot wait: it writes nothing and downloads nothing."""
@@ -110,6 +118,7 @@ class Keeper:
         with self._opening:
             if bank_id not in self._banks:
                 self._banks[bank_id] = _Kept(BankIndex(self._database, bank_id, owner=True))
+            self._banks[bank_id].used_at = time.monotonic()
             return self._banks[bank_id]
 
     def _revision(self, bank_id: int) -> int:

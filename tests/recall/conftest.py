@@ -1,8 +1,12 @@
+import json
 import time
 import uuid
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from sqlalchemy import insert
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from engine.recall.encoder import load_encoder
 from engine.recall.index import BankIndex
@@ -66,7 +70,8 @@ class Shelf:
     def catch_up(self):
         self.index.catch_up_keywords()
         embed_pending(self.database, 1, self.encoder, 1000)
-        self.index.catch_up_vectors(self.encoder.name)
+        while self.index.catch_up_vectors(self.encoder.name):
+            pass
 
     def reopen(self, owner=True):
         self.index.close()
@@ -100,3 +105,26 @@ def shelf(empty_shelf):
     for text in BACKGROUND:
         empty_shelf.add(text)
     return empty_shelf
+
+
+@pytest.fixture
+def tiny_bert(tmp_path):
+    folder, random, width = tmp_path / "tiny", np.random.default_rng(0), 16
+    folder.mkdir()
+    shapes = {f"embeddings.{name}_embeddings.weight": (128, width) for name in ("word", "position", "token_type")}
+    layer = "encoder.layer.0"
+    for name in ("attention.self.query", "attention.self.key", "attention.self.value", "intermediate.dense"):
+        shapes |= {f"{layer}.{name}.weight": (width, width), f"{layer}.{name}.bias": (width,)}
+    for name in (f"{layer}.attention.output", f"{layer}.output"):
+        shapes |= {f"{name}.dense.weight": (width, width), f"{name}.dense.bias": (width,)}
+    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
+        shapes |= {f"{name}.LayerNorm.weight": (width,), f"{name}.LayerNorm.bias": (width,)}
+    weights = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
+    save_file(weights, folder / "model.safetensors")
+    config = {"model_type": "bert", "hidden_act": "gelu", "num_hidden_layers": 1, "num_attention_heads": 2}
+    (folder / "config.json").write_text(json.dumps(config | {"layer_norm_eps": 1e-12}))
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "red": 3, "blue": 4}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from engine.recall.chroma_index import ChromaIndex
@@ -32,6 +33,18 @@ database = Database(Home.from_environment())
 def found(shelf, query):
     """Each strategy's first answer."""
     return {text for each in ("keyword", "semantic") for text in shelf.texts(query, limit=1, strategies=(each,))}
+
+
+def holds(data, vector):
+    """At any scale and any offset."""
+    start = vector[:32] / np.linalg.norm(vector[:32])
+    for shift in range(4) if len(data) > 200 else ():
+        floats = np.frombuffer(data, np.float32, (len(data) - shift) // 4, shift)
+        floats = np.where(np.abs(floats) < 2, floats, 0).astype(float)
+        lengths = np.sqrt(np.convolve(floats**2, np.ones(32), "valid"))
+        if (np.correlate(floats, start) > 0.999 * lengths + 1e-6).any():
+            return True
+    return False
 
 
 def test_vectors_are_cached_newest_first_and_read_back(empty_shelf, encoder):
@@ -87,14 +100,14 @@ def test_files_are_private_and_hold_no_words(shelf):
 def test_compacting_leaves_no_trace_of_an_erased_fact(shelf):
     row = shelf.add(HERON)
     shelf.catch_up()
-    traces = [
-        *shelf.index._keywords.hashed({"heron": 1}),
-        shelf.index._snapshot.vectors.at(shelf.index._snapshot.vectors.slots[-1:]).tobytes()[:64],
-    ]
+    with shelf.database.reading() as connection:
+        (vector,) = read_vectors(connection, [row])[1]
+    (word,) = shelf.index._keywords.hashed({"heron": 1})
 
     def left():
         shelf.reopen()
-        return [any(trace in data for data in shelf.files().values()) for trace in traces]
+        files = shelf.files().values()
+        return [any(word in data for data in files), any(holds(data, vector) for data in files)]
 
     assert left() == [True, True]
     shelf.erase(row)
@@ -132,6 +145,43 @@ def test_a_folder_deleted_under_the_owner_comes_back(shelf):
     assert found(shelf, "heron payout") == {HERON}
     assert list(shelf.folder.rglob("*.seg"))
     assert list(shelf.folder.rglob("chroma.sqlite3"))
+
+
+def test_no_unused_memory_of_the_process_reaches_chromas_files(shelf, world):
+    embed_pending(shelf.database, 1, shelf.encoder, 100)
+    program = """
+import chromadb
+litter = [b"heron" * (size // 5) for size in (400, 4000, 40_000) for _ in range(200)]
+del litter
+BankIndex(database, 1, owner=True).catch_up_vectors(DEFAULT_MODEL)
+"""
+    for _opening in range(2):
+        run(world, program, MALLOC_ARENA_MAX="1")
+        graph = [data for path, data in shelf.files().items() if path.name in ("data_level0.bin", "length.bin")]
+        assert len(graph) == 2
+        assert not any(any(data) for data in graph)
+
+
+def test_a_large_graph_is_filled_in_steps_and_survives_reopening(shelf, monkeypatch):
+    monkeypatch.setattr("engine.recall.chroma_index._STEP", 600)
+    shelf.add(*(f"Box {number}" for number in range(1100)))
+    row = shelf.add(HERON)
+    embed_pending(shelf.database, 1, shelf.encoder, 2000)
+    assert shelf.index.catch_up_vectors(shelf.encoder.name)
+    assert shelf.texts("who signs payouts?", strategies=("semantic",))[0] == HERON
+    assert not shelf.index.catch_up_vectors(shelf.encoder.name)
+    shelf.reopen()
+    assert not shelf.index.catch_up_vectors(shelf.encoder.name)
+    assert row in shelf.index._chroma.nearest(shelf.encoder.embed([HERON]), 3)[0]
+
+
+def test_a_refresh_finds_what_was_just_stored_and_writes_nothing(shelf):
+    shelf.catch_up()
+    shelf.add(HERON, days_ago=0)
+    before = shelf.files()
+    shelf.index.refresh(shelf.encoder)
+    assert found(shelf, "heron payout") == {HERON}
+    assert shelf.files() == before
 
 
 def test_chroma_ignores_the_settings_of_the_users_project(shelf, world):

@@ -2,7 +2,7 @@ import pytest
 
 from engine.errors import NotFoundError
 from engine.recall.entities_view import neighbourhood, top_entities
-from engine.recall.relevance import WORTH_INJECTING
+from engine.recall.relevance import WORTH_INJECTING, worth_injecting
 from engine.values import Entity, FactFilter, Query
 
 UTC = "Store datetimes in UTC and show them in JST"
@@ -44,7 +44,11 @@ def test_a_decision_is_found_by_its_meaning(shelf, query):
     assert hit.relevance >= WORTH_INJECTING
 
 
-@pytest.mark.parametrize("query", ["thanks, commit it", "続けて", "how do I undo a git stash pop?"])
+@pytest.mark.parametrize(
+    "query",
+    ["thanks, commit it", "続けて", "how do I undo a git stash pop?", f"tidy this up\n\n{TRACEBACK}"],
+    ids=range(4),
+)
 def test_nothing_is_worth_injecting_into_an_unrelated_prompt(shelf, query):
     shelf.add(UTC, kind="decision", reason="overseas users are planned")
     shelf.catch_up()
@@ -80,6 +84,44 @@ def test_the_current_decision_leads_even_when_only_an_old_one_matches(shelf):
     assert hits[0].score == pytest.approx(sum(hits[0].shares.values()))
 
 
+def test_history_follows_other_answers_and_its_notes_follow_the_successor(shelf):
+    shelf.add("Move background jobs to Procrastinate", kind="decision", id="new", days_ago=1)
+    row = shelf.add("Celery is set up for background jobs, with a beat schedule.", "Background jobs run on Celery")
+    shelf.change(row, kind="decision", superseded_by="new")
+    shelf.catch_up()
+    hits = shelf.hits("what runs background jobs, Celery?")
+    assert hits[0].fact.id == "new"
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_of_two_unlinked_decisions_on_one_subject_the_later_leads(shelf):
+    shelf.add("Sessions expire after 30 minutes of inactivity", kind="decision", days_ago=40)
+    shelf.add("Keep sessions alive for 8 hours", kind="decision", reason="staff were signed out mid-shift", days_ago=2)
+    shelf.catch_up()
+    first, second = shelf.hits("how many minutes does a session last?", limit=2)
+    assert "8 hours" in first.fact.text
+    assert "30 minutes" in second.fact.text
+    assert first.shares["newer"] > 0
+
+
+@pytest.mark.parametrize("asked", ["Which time zone should the timestamp column use?", "Add a timestamp column"])
+def test_an_earlier_asking_is_no_answer(shelf, asked):
+    shelf.add(UTC, kind="decision", reason="overseas users are planned")
+    for again in range(14):
+        shelf.add(asked, days_ago=again)
+    shelf.catch_up()
+    hits = shelf.hits("Add a timestamp column. Which time zone should it use?", limit=12)
+    assert hits[0].fact.text == UTC
+    assert [hit.fact.text for hit in worth_injecting(hits)] == [UTC]
+
+
+@pytest.mark.parametrize("query", ["throttle callers", "流量を絞りたい"])
+def test_keywords_find_other_words_for_the_same_subject(shelf, query):
+    shelf.add("The rate limit is a token bucket")
+    shelf.index.catch_up_keywords()
+    assert shelf.texts(query, strategies=("keyword",)) == ["The rate limit is a token bucket"]
+
+
 def test_replacements_that_form_a_loop_still_end(shelf):
     shelf.add("Use tabs", kind="decision", id="tabs", superseded_by="spaces")
     shelf.add("Use spaces", kind="decision", id="spaces", superseded_by="tabs")
@@ -87,7 +129,9 @@ def test_replacements_that_form_a_loop_still_end(shelf):
     assert sorted(shelf.texts("tabs", strategies=("keyword",))) == ["Use spaces", "Use tabs"]
 
 
-@pytest.mark.parametrize(("query", "days_ago"), [("refund limit last week", 7), ("返金の上限、2か月前", 60)])
+@pytest.mark.parametrize(
+    ("query", "days_ago"), [("refund limit last week", 7), ("返金の上限、2か月前", 60), ("先週の返金の上限", 7)]
+)
 def test_a_named_time_picks_between_like_facts(shelf, query, days_ago):
     for days in (0, 7, 60, 200):
         shelf.add(f"The refund limit is {days + 1000} dollars", days_ago=days)
@@ -111,6 +155,13 @@ def test_a_filter_is_not_starved_by_better_matches(shelf):
     shelf.catch_up()
     assert shelf.texts("deploy", filter=FactFilter(agent="codex")) == ["Releases need a second reviewer"]
     assert shelf.texts("deploy", filter=FactFilter(agent="cursor")) == []
+
+
+def test_a_wide_filter_still_leaves_out_the_best_match(shelf):
+    shelf.add("Releases need a second reviewer", agent="codex")
+    shelf.catch_up()
+    assert "reviewer" in shelf.texts("who reviews a release?")[0]
+    assert "reviewer" not in str(shelf.texts("who reviews a release?", filter=FactFilter(agent="claude-code")))
 
 
 def test_results_fit_the_budget(shelf):

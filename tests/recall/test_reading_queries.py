@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.recall.concepts import concepts
 from engine.recall.periods import find_periods
 from engine.recall.question import read_question
 from engine.terms import terms, weighted_terms
@@ -56,6 +57,7 @@ def test_other_numbers_are_not_times(query):
 )
 def test_any_query_can_be_read(pieces):
     text = "".join(pieces)
+    assert read_question(f"x{text}" * 400).passages
     assert all(period.first <= period.last for period in read_question(text).periods)
     assert set(weighted_terms(text)) == set(terms(text))
 
@@ -66,3 +68,19 @@ def test_any_query_can_be_read(pieces):
 )
 def test_spellings_meet(one, other):
     assert terms(one) == terms(other) != []
+
+
+@pytest.mark.parametrize("joint", ["\n\n", "\n", " "])
+def test_the_request_is_found_beside_a_paste(joint):
+    request, log = "why does the nightly export skip the refunds", "[10:02:11] worker=3 id=977 took 31ms\n" * 40
+    assert read_question(f"{request}{joint}{log}").passages == [request]
+    assert read_question(f"{log}{joint}{request}").passages[0].endswith(request)
+
+
+def test_a_terse_request_leaves_the_subject_to_the_paste():
+    question = read_question("why?\n\n" + '  File "app.py", line 3, in <module>\n' * 30 + "KeyError: 'tenant_id'")
+    assert "tenant_id" in question.passages[-1]
+
+
+def test_the_longest_name_of_a_subject_wins():
+    assert concepts("ログイン画面") == concepts("userLogin") != concepts("ログ")
