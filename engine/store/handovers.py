@@ -17,8 +17,12 @@ def echo_of_memory(connection: Connection, conversation_id: int) -> Callable[[st
     """Whether what the agent said at some time only repeats a fact that it had been handed by then."""
     conversation = connection.execute(select(ConversationRow).where(ConversationRow.id == conversation_id)).one()
     given = dict(reversed(given_to(connection, conversation.bank_id, {conversation.session: math.inf})))
-    facts = select(FactRow.id, FactRow.text).where(FactRow.bank_id == conversation.bank_id, among(FactRow.id, given))
-    claims = [(given[fact.id], content_words(fact.text)) for fact in connection.execute(facts).all()] if given else []
+    facts = select(FactRow).where(FactRow.bank_id == conversation.bank_id, among(FactRow.id, given))
+    claims = [
+        (given[fact.id], content_words(words))
+        for fact in (connection.execute(facts).all() if given else ())
+        for words in (fact.text, f"{fact.text} {fact.reason or ''}")
+    ]
     return lambda text, said_at: any(at <= said_at and restates(content_words(text), words) for at, words in claims)
 
 
