@@ -52,15 +52,14 @@ def _pieces(provider: Provider, request: Request, timeout: float) -> Iterator[st
         )
         for chunk in stream:
             usage = getattr(chunk, "usage", None) or usage
-            if chunk.choices and (words := chunk.choices[0].delta.content):
-                spoke = True
-                yield words
-        # In the chunks litellm says "stop" even of a stream that held nothing, so ask what it was really told.
-        ending = stream.received_finish_reason
+            for choice in chunk.choices:
+                ending = choice.finish_reason or ending
+                spoke = spoke or bool(choice.delta.content)
+                yield choice.delta.content or ""
     except Exception as error:
         if not spoke:
             raise _explained(provider, error) from None
-    if not (spoke or ending):
+    if not spoke and ending in (None, "stop"):  # litellm says "stop" even of a stream that it could not read
         raise _malformed(provider)
     yield Ending(ending != "stop", *((usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)))
 

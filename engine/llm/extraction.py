@@ -112,7 +112,7 @@ class Extraction:
             return
         self.tally.requests += 1
         try:
-            reply = self._llm.ask(extraction_request(passage.as_sent(texts)))
+            reply = self._llm.ask(extraction_request(passage.as_sent(texts), len(texts)))
             proposals, offered = read_proposals(reply, len(passage.turns), self._llm.screened)
         except UnusableReplyError as error:
             self._record(passage, key, [], str(error))

@@ -9,6 +9,7 @@ from engine.llm.passages import Passage, day_said
 from engine.llm.proposals import Proposal
 from engine.retain.draft import Draft, Span
 from engine.retain.entities import MAX_ENTITIES, entity_key, find_entities
+from engine.retain.sentences import split_sentences
 from engine.terms import terms
 from engine.text import fold
 
@@ -18,10 +19,11 @@ _IN_CITED = 0.3
 _USERS_OWN = 0.5
 _MOST_SENTENCES = 4
 _ASSENT = re.compile(
-    r"\b(?:y(?:es|eah?|ep|up)|ok(?:ay)?|sure|fine|agreed?|good|great|lgtm|go (?:ahead|with|for)|do (?:it|that)|let['’]?s"
-    r"|option|first|second|third|former|latter)\b|^\W*[a-d1-4](?:\W|で|$)"
+    r"\b(?:y(?:es|eah?|ep|up)|ok(?:ay)?|sure|fine|agreed?|good|great|lgtm|go (?:ahead|with|for)|do (?:it|that)"
+    r"|let['’]?s|option|first|second|third|former|latter)\b|^\W*[a-d1-4](?:\W|で|$)"
     r"|はい|うん|了解|お願い|おねがい|それで|でいい|でいこ|で行|にし(?:て|よう|ます)|そうし|採用|進めて|okで"
 )
+_QUESTION = re.compile(r"\w\?(?:\s|$)|？")
 _REFUSAL = re.compile(
     r"^\W*(?:no|nope|nah|forget|don['’]?t|wait|stop|いや|いいえ|違|ちが|待って|やめ|だめ|ダメ)(?![a-z])"
 )
@@ -42,8 +44,8 @@ class Grounds:
         supported = set[str]().union(*(self._terms[index] for index in cited))
         if not new or _share(claim, self._all_terms) < _IN_PASSAGE or _share(claim, supported) < _IN_CITED:
             return None
-        if proposal.text.endswith(("?", "？")):
-            return None
+        if _QUESTION.search(proposal.text) or len(split_sentences(proposal.text)) > 2:
+            return None  # a small model copies a turn out where it finds nothing to say
         kind = proposal.kind
         if kind in ("decision", "rule"):
             # Only what the user said, or answered, can be a decision.

@@ -44,15 +44,14 @@ def _object_of(**properties: Any) -> dict[str, Any]:
 
 
 _NAME = {"type": "string", "maxLength": 60}
-_FACT = _object_of(
-    turns=_list_of({"type": "integer"}, 4, least=1),
-    kind={"enum": list(KINDS)},
-    text={"type": "string", "maxLength": _MAX_CHARACTERS},
-    reason={"type": ["string", "null"], "maxLength": _MAX_CHARACTERS},
-    when={"type": ["string", "null"], "maxLength": 10},
-    entities=_list_of(_NAME, _MAX_NAMES),
-    relations=_list_of(_list_of(_NAME, 3, least=3), 3),
-)
+_FIELDS = {
+    "kind": {"enum": list(KINDS)},
+    "text": {"type": "string", "maxLength": _MAX_CHARACTERS},
+    "reason": {"type": ["string", "null"], "maxLength": _MAX_CHARACTERS},
+    "when": {"type": ["string", "null"], "maxLength": 10},
+    "entities": _list_of(_NAME, _MAX_NAMES),
+    "relations": _list_of(_list_of(_NAME, 3, least=3), 3),
+}
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -66,8 +65,9 @@ class Proposal:
     turns: tuple[int, ...]  # indexes into the passage
 
 
-def extraction_request(passage: str) -> Request:
-    return Request(INSTRUCTIONS, passage, _object_of(facts=_list_of(_FACT, MAX_FACTS)))
+def extraction_request(passage: str, turns: int) -> Request:
+    cited = _list_of({"type": "integer", "minimum": 1, "maximum": turns}, 4, least=1)
+    return Request(INSTRUCTIONS, passage, _object_of(facts=_list_of(_object_of(turns=cited, **_FIELDS), MAX_FACTS)))
 
 
 def read_proposals(

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
-from engine.retain.derive import fact_id, gives_way, settle_facts
+from engine.retain.derive import derive_again, fact_id, gives_way, settle_facts
 from engine.retain.draft import Draft
 from engine.retain.retraction import lost_words
 from engine.store.changes import Changes
@@ -58,9 +58,10 @@ def _upgrade_turn(changes: Changes, turns: Sequence[Any], turn: Any, drafts: lis
     rows = [each.fact.row for each in displaced]
     changes.connection.execute(delete(SpanRow).where(col(SpanRow.saying) == turn.id, col(SpanRow.fact_row).in_(rows)))
     settle_facts(changes, rows)
-    # A repeated fact's reason and context may be from another conversation, which could be deleted without this one.
-    left = set(changes.connection.scalars(select(FactRow.row).where(col(FactRow.row).in_(rows))).all())
-    gone = [each for each in displaced if each.fact.row not in left]
+    repeats = changes.connection.execute(select(SpanRow).where(col(SpanRow.fact_row).in_(rows))).all()
+    gone = [each for each in displaced if each.fact.row not in {span.fact_row for span in repeats}]
+    # A fact that was also said elsewhere is made again from there alone, or it would keep this turn's reason for good.
+    derive_again(changes, {span.saying for span in repeats})
     for draft in drafts:
         _add(changes, turns, draft, next((each for each in gone if each.own & _own(draft)), None))
     return len(drafts)

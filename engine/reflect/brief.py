@@ -3,14 +3,15 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+
+from sqlalchemy import text
 
 from engine.bank import Bank
-from engine.errors import NotFoundError
+from engine.local_bank import LocalBank
 from engine.recall.relevance import WORTH_INJECTING
 from engine.reflect.citations import Citations, quoted
 from engine.reflect.values import Answer
-from engine.retain.entities import entity_key
+from engine.store.facts import facts_by_row
 from engine.terms import terms, weighted_terms
 from engine.values import Fact, Hit
 
@@ -21,22 +22,33 @@ _MOST_DECISIONS = 3
 _MOST_REPLACED = 3
 _MOST_CONNECTED = 4
 _LONGEST_CONNECTED = 240
+# Only a few steps back: a decision that was often revised has a long chain.
+_EARLIER = text("""
+    WITH RECURSIVE earlier(id, row, said_at, muted, steps) AS (
+        SELECT :id, NULL, NULL, 1, 0
+        UNION SELECT fact.id, fact.row, fact.said_at, fact.muted, steps + 1 FROM earlier
+        JOIN fact ON superseded_by = earlier.id AND bank_id + 0 = :bank WHERE steps < :most
+    )
+    SELECT row FROM earlier WHERE NOT muted ORDER BY said_at DESC LIMIT :most
+""")
 
 
 def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
     asked = weighted_terms(question)
     current = [hit for hit in hits if not hit.fact.superseded_by]
     floor = _NEAR_THE_BEST * max((hit.score for hit in hits), default=0)
+    named: set[str | None] = set()
+    for fact in (hit.fact for hit in reversed(hits)):  # a replaced fact comes after its successor
+        if fact.id in named or _names(fact, asked):
+            named |= {fact.id, fact.superseded_by}
     related = [
-        hit.fact
-        for hit in current
-        if (hit.relevance >= WORTH_INJECTING and hit.score >= floor) or _names(hit.fact, asked)
+        hit.fact for hit in current if (hit.relevance >= WORTH_INJECTING and hit.score >= floor) or hit.fact.id in named
     ]
     if not related:
         return Answer(UNKNOWN, [], known=False)
     decisions = [fact for fact in related if fact.kind in ("decision", "rule")][:_MOST_DECISIONS]
-    entities = {entity_key(name) for fact in decisions for name in fact.entities}
-    linked = [hit.fact for hit in current if entities.intersection(map(entity_key, hit.fact.entities))]
+    names = list(filter(None, (set(terms(name)) for fact in decisions for name in fact.entities)))
+    linked = [hit.fact for hit in current if any(map(_terms_of(hit.fact).issuperset, names))]
     others = [fact for fact in dict.fromkeys([*related, *linked]) if fact not in decisions]
     # Notes are many, and would crowd out the lessons and decisions that matter more.
     connected = sorted(others, key=lambda fact: bool(decisions) and fact.kind == "note")[:_MOST_CONNECTED]
@@ -45,7 +57,7 @@ def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
     lines = ["Decided" if decisions else "No decision or rule was found on that."]
     for fact in decisions:
         lines += [f"- {quoted(fact.text)} ({day_of(fact)}) {cite(fact)}", *_why(fact, "  ")]
-        for older in replaced_by(bank, fact):
+        for older in _replaced_by(bank, fact):
             lines += [f"  Replaced: {quoted(older.text)} ({day_of(older)}) {cite(older)}", *_why(older, "    ")]
     if connected:
         lines += ["", "Connected"]
@@ -55,12 +67,13 @@ def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
     return Answer("\n".join(lines), cite.facts)
 
 
-def replaced_by(bank: Bank, fact: Fact) -> list[Fact]:
-    """The latest first."""
-    with suppress(NotFoundError):  # deleted since it was recalled
-        earlier = [each for each in bank.detail(fact.id).timeline if each.superseded_by and not each.muted]
-        return earlier[::-1][:_MOST_REPLACED]
-    return []
+def _replaced_by(bank: Bank, fact: Fact) -> list[Fact]:
+    """The latest first. A server keeps no such history."""
+    if not isinstance(bank, LocalBank):
+        return []
+    with bank.database.reading() as connection:
+        rows = connection.scalars(_EARLIER, {"bank": bank.id, "id": fact.id, "most": _MOST_REPLACED}).all()
+        return list(facts_by_row(connection, rows).values())
 
 
 def day_of(fact: Fact) -> str:
@@ -72,10 +85,14 @@ def _why(fact: Fact, indent: str) -> Iterator[str]:
         yield f"{indent}Why: {quoted(fact.reason)}"
 
 
+def _terms_of(fact: Fact) -> set[str]:
+    return set(terms(" ".join([fact.text, fact.reason or "", *fact.entities])))
+
+
 def _names(fact: Fact, asked: dict[str, float]) -> bool:
-    held = set(terms(" ".join([fact.text, fact.reason or "", *fact.entities])))
+    held = _terms_of(fact)
     return bool(asked) and sum(asked[term] for term in held & asked.keys()) >= _NAMED_SHARE * sum(asked.values())
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_CONNECTED else re.sub(r" \w{0,20}$", "", text[:_LONGEST_CONNECTED]) + "…"
+def _shortened(words: str) -> str:
+    return words if len(words) <= _LONGEST_CONNECTED else re.sub(r" \w{0,20}$", "", words[:_LONGEST_CONNECTED]) + "…"

@@ -37,7 +37,6 @@ class AskPanel(View):
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, id)
         self.pane = DetailPane()
-        self.pane.remove_class("-detail")
         self.sources = Choices("Sources", classes="pane")
         self._question = QuestionBox("Question", "what was decided about…", self.pane)
         self._cited: list[Fact] = []

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container
 from textual.content import Content
 
 from engine.bank import Change
@@ -35,14 +34,14 @@ class InsightsPanel(View):
 
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, id)
-        self.queue = Choices("Insights", classes="pane -list")
+        self.queue = Choices("Insights", classes="pane")
         self.pane = DetailPane()
         self._insights: dict[str, Insight] = {}
         self._settling = False  # a key held down must not settle what has not been shown yet
         self.pane.show(None, "", Content("Comparing facts…"))
 
     def compose(self) -> ComposeResult:
-        yield Container(self.queue, self.pane, classes="split")
+        yield from (self.queue, self.pane)
 
     def enter(self) -> None:
         self.screen.set_focus(self.queue)

@@ -42,7 +42,6 @@ class LlmPanel(View):
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, id)
         self.pane = DetailPane()
-        self.pane.remove_class("-detail")
         self._status: LlmStatus | None = None
 
     def compose(self) -> ComposeResult:

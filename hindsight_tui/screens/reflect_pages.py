@@ -6,7 +6,6 @@ from pathlib import Path
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container
 from textual.content import Content
 
 from engine.reflect.markdown import export_pages
@@ -32,13 +31,13 @@ class PagesPanel(View):
 
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, id)
-        self.titles = Choices("Pages", classes="pane -list")
+        self.titles = Choices("Pages", classes="pane")
         self.pane = DetailPane()
         self._pages: dict[str, Page] = {}
         self.pane.show(None, "", Content("Loading…"))
 
     def compose(self) -> ComposeResult:
-        yield Container(self.titles, self.pane, classes="split")
+        yield from (self.titles, self.pane)
 
     def enter(self) -> None:
         self.screen.set_focus(self.titles)

@@ -3,6 +3,18 @@
 usage: python -m tests.benchmarks.reflect [--turns N]
 """
 
+import argparse
+import tempfile
+from pathlib import Path
+
+from engine.memory import Memory
+from engine.reflect.answering import reflect
+from engine.reflect.insights import Insights
+from engine.reflect.pages import all_pages
+from tests.benchmarks.recall_scale import PROJECTS, fill, home_in, report, timed
+from tests.conftest import CACHE
+from tests.world import World
+
 
 def write_project(world, sessions):
     for order, session in enumerate(sessions):

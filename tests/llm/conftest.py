@@ -3,11 +3,13 @@ import random
 import string
 
 import pytest
+from click.testing import CliRunner
 
 from engine.llm.desk import LlmDesk
 from engine.llm.extraction import Extraction
 from engine.llm.options import save_options
 from engine.progress import quietly
+from hindsight_tui.cli.main import cli
 from tests.llm.server import LlmServer
 
 MODELS = {"openai": "openai/gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4-5"}
@@ -20,6 +22,11 @@ def github_token(seed=1):
 
 def turn_on(world, protocol="openai", **options):
     save_options(world.home, enabled=True, **{"model": MODELS[protocol]} | options)
+
+
+def command(*arguments, stdin=None):
+    """In this process, which has paid for litellm's import already. Returns what it printed, or raises."""
+    return CliRunner().invoke(cli, arguments, input=stdin, catch_exceptions=False).stdout
 
 
 def approve(world, **options):

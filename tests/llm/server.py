@@ -54,6 +54,12 @@ def _anthropic_events(reply):
         yield "message_stop", {}
 
 
+def _gemini_events(reply):
+    """Unlike the others, it sends its last words and its reason for stopping together."""
+    candidate = {"content": {"role": "model", "parts": [{"text": reply.text}]}, "finishReason": "STOP"}
+    yield None, {"candidates": [candidate]}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.strays.append(self.path)
@@ -65,10 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         events = {"/v1/chat/completions": _openai_events, "/v1/messages": _anthropic_events}
+        events["/models/flash:streamGenerateContent"] = _gemini_events
         if (path := self.path.partition("?")[0]) not in events:
             return self.do_GET()
         server.requests.append(body)
-        server.keys.append(self.headers["x-api-key"] or self.headers["Authorization"].removeprefix("Bearer "))
+        server.keys.append(self.headers["x-api-key"] or self.headers.get("Authorization", "").removeprefix("Bearer "))
         reply = server.replies.pop(0) if server.replies else server.otherwise
         reply = reply(body) if callable(reply) else reply
         reply = Reply(reply) if isinstance(reply, str) else reply

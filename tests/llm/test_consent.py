@@ -1,5 +1,6 @@
 """Nothing is sent, or spent, that the user did not agree to."""
 
+import json
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ from engine.llm.provider import LlmError, destination, find_provider
 from engine.progress import quietly
 from engine.reflect.answering import reflect
 from engine.reflect.tools import reflect_text
-from tests.llm.conftest import KEY, approve, extract, github_token, turn_on
+from tests.llm.conftest import KEY, approve, command, extract, github_token, turn_on
 from tests.llm.server import fact, facts
 from tests.world import wait_until
 
@@ -33,8 +34,9 @@ def test_keys_in_the_environment_are_not_consent(world, server):
     assert not step(world)
     assert reflect(world.bank, "background jobs").by == "offline"
     assert "Procrastinate" in reflect_text(world.bank, "background jobs")
-    assert world.json("llm", "extract", "--dry-run")["turns"] == 2
-    assert "the LLM is off" in world.run("llm", "extract", "--yes", code=2).stderr
+    assert json.loads(command("llm", "extract", "--dry-run", "--json"))["turns"] == 2
+    with pytest.raises(HindsightError, match="the LLM is off"):
+        command("llm", "extract", "--yes")
     assert destination(world.home) == "local only"
     assert server.requests == []
 
@@ -71,12 +73,12 @@ def test_the_backlog_waits_for_approval_and_then_the_holder_sends_it(world, serv
 def test_the_command_turns_it_on_extracts_and_turns_it_off(world, server):
     world.conversation(SAID, "Done.")
     world.retain()
-    assert f"openai/gpt-6-luna at {server.host}" in world.run("llm", "on").stdout
+    assert f"openai/gpt-6-luna at {server.host}" in command("llm", "on")
     server.replies = [facts(fact("Background jobs run on Procrastinate.", [1]))]
-    assert world.json("llm", "extract", "--yes")["facts"] == 1
-    status = world.json("llm")
+    assert json.loads(command("llm", "extract", "--yes", "--json"))["facts"] == 1
+    status = json.loads(command("llm", "--json"))
     assert (status["approved"], status["read"], status["waiting"], status["total"]["requests"]) == (True, 2, 0, 1)
-    world.run("llm", "off")
+    command("llm", "off")
     assert destination(world.home) == "local only"
 
 

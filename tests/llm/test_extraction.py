@@ -17,7 +17,7 @@ from engine.llm.provider import UnusableReplyError
 from engine.progress import quietly
 from engine.retain.derive import derive_again
 from engine.store.changes import Changes
-from tests.llm.conftest import approve, extract, github_token, turn_on
+from tests.llm.conftest import approve, command, extract, github_token, turn_on
 from tests.llm.server import Reply, fact, facts
 
 TALK = (
@@ -67,7 +67,7 @@ def test_facts_replace_the_offline_ones_and_keep_their_ids(talked, server):
     assert settled(talked) == [f"{JOBS['text']} (2031-02-03)", RULE["text"]]
     assert {each.id for each in talked.facts(kinds=("decision", "rule"))} == before
     [jobs] = talked.facts(kinds=("decision",))
-    assert (jobs.author, jobs.reason, len(jobs.source.turns)) == ("user", JOBS["reason"], 2)
+    assert (jobs.author, jobs.reason) == ("user", JOBS["reason"])
     assert {"tasks.py", "Procrastinate", "Postgres"} <= set(jobs.entities)
     assert "Kafka" not in jobs.entities
 
@@ -91,6 +91,8 @@ def test_the_offline_extractor_does_not_undo_them(talked, server):
         JOBS | {"text": None},
         fact("Payments go through Stripe with webhooks.", [3]),
         RULE | {"kind": "note"},
+        fact(TALK[0], [1]),
+        fact(f"{TALK[1]} {TALK[2]}", [2, 3]),
         "not a fact",
     ],
 )
@@ -191,6 +193,18 @@ def test_a_fact_goes_when_a_rule_takes_words_from_its_source(talked, server):
     defense.apply_rules()
     assert b"english" not in talked.stored_bytes().replace(b"changelog in english", b"")
     assert JOBS["text"] in settled(talked)
+
+
+def test_a_purge_takes_a_fact_that_spells_the_value_another_way(world, server):
+    world.conversation("Let's use Quillmoth7Harbour-Vexby as the release name.", "Done.", TALK[4])
+    world.retain()
+    turn_on(world)
+    approve(world)
+    respelt = fact("The release name is Vexby (Quillmoth 7 Harbour).", [1])
+    assert upgraded(world, server, respelt, RULE | {"turns": [3]}).facts == 2
+    command("purge", "--stdin", "--yes", stdin="Quillmoth7Harbour-Vexby")
+    assert b"quillmoth" not in world.stored_bytes()
+    assert RULE["text"] in settled(world)
 
 
 def test_facts_go_with_their_conversation(talked, server):

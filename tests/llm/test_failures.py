@@ -115,6 +115,14 @@ def test_reflect_falls_back_to_the_brief(talked, server, protocol):
     assert not any(github_token(seed)[4:] in server.sent() for seed in (1, 2))
 
 
+def test_a_reply_that_ends_with_its_last_words_is_whole(talked, server):
+    turn_on(talked, model="gemini/flash", base_url=server.url)
+    approve(talked)
+    server.replies = [GOOD]
+    step(talked)
+    assert "jobs run on Procrastinate" in talked.texts()
+
+
 def test_a_server_that_is_down_is_named(talked, server):
     turn_on(talked)
     approve(talked)

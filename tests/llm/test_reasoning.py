@@ -6,7 +6,7 @@ import pytest
 
 from engine.reflect.answering import reflect
 from engine.reflect.tools import reflect_text
-from tests.llm.conftest import MODELS, github_token, turn_on
+from tests.llm.conftest import MODELS, command, github_token, turn_on
 
 QUESTION = "What runs our background jobs?"
 
@@ -45,12 +45,14 @@ def test_the_answer_streams_and_cites_only_real_facts(world, bank, server, proto
 
 
 def test_it_may_recall_again(world, bank, server):
-    for number in range(14):
-        bank.retain(f"Background job {number} runs on queue {number}.", None, "decision")
-    server.replies = ["SEARCH: invoice rendering", citing("They use Typst [{Typst}].")]
+    def search(_):
+        bank.retain("Receipts are printed by Gutenberg.", None, "decision")  # so the first recall cannot have had it
+        world.sync()
+        return "SEARCH: printing receipts"
+
+    server.replies = [search, citing("By Gutenberg [{Gutenberg}].")]
     answer = reflect(bank, QUESTION)
-    assert "Typst" not in json.dumps(server.requests[0])
-    assert (answer.searches, answer.facts[0].text) == (["invoice rendering"], "Invoices are rendered with Typst.")
+    assert (answer.searches, answer.facts[0].text) == (["printing receipts"], "Receipts are printed by Gutenberg.")
 
 
 @pytest.mark.parametrize(("reply", "requests"), [("**UNKNOWN**", 1), ("SEARCH: payroll", 3)])
@@ -86,8 +88,8 @@ def test_an_agent_is_not_told_what_is_muted(world, bank, server):
 
 def test_the_command_prints_the_answer_once_with_its_sources(world, bank, server):
     server.otherwise = citing("On Procrastinate [{Procrastinate}]. It is one service less.")
-    first, blank, source = world.run("reflect", QUESTION).stdout.splitlines()
+    first, blank, source = command("reflect", QUESTION).splitlines()
     assert (first, blank) == ("On Procrastinate [1]. It is one service less.", "")
     assert source.startswith(f"[1] {world.facts('Procrastinate')[0].id}")
-    assert world.json("reflect", QUESTION, "--offline")["by"] == "offline"
+    assert json.loads(command("reflect", QUESTION, "--offline", "--json"))["by"] == "offline"
     assert len(server.requests) == 1

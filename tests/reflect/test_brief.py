@@ -1,11 +1,14 @@
 """Reflect with no LLM."""
 
+import json
+
 import pytest
 
 from engine.errors import InvalidInputError
 from engine.reflect.answering import reflect
 from engine.reflect.tools import reflect_text
 from engine.reflect.values import CITATION
+from tests.llm.conftest import command
 
 
 @pytest.fixture
@@ -51,6 +54,6 @@ def test_an_agent_gets_ids_and_nothing_muted(world, bank):
 
 
 def test_the_command(bank, world):
-    answer = world.json("reflect", "-", stdin="\ufeffWhat do we use for background jobs?\r\n")
+    answer = json.loads(command("reflect", "-", "--json", stdin="\ufeffWhat do we use for background jobs?\r\n"))
     assert (answer["known"], answer["by"]) == (True, "offline")
     assert answer["facts"][0]["reason"] == "Redis kept running out of memory"

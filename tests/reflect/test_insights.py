@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
+from engine.errors import InvalidInputError
 from engine.reflect.insights import Insights
 from engine.retain.derive import derive_again
 from engine.store.changes import Changes
+from tests.llm.conftest import command
 from tests.reflect.vectors import embed
 
 UNRELATED = [
@@ -91,7 +95,8 @@ def test_a_merged_fact_loses_the_words_of_a_deleted_conversation(merged):
 
 def test_the_command(world):
     review(world, "Sessions expire after 30 minutes.", "Sessions expire after 8 hours.")
-    [insight] = world.json("insights")["insights"]
-    assert "--yes" in world.run("insights", "delete-older", insight["id"][:6], code=2).stderr
-    world.run("insights", "supersede", insight["id"][:6])
+    [insight] = json.loads(command("insights", "--json"))["insights"]
+    with pytest.raises(InvalidInputError, match="--yes"):
+        command("insights", "delete-older", insight["id"][:6])
+    command("insights", "supersede", insight["id"][:6])
     assert world.facts("30 minutes")[0].superseded_by == insight["newer"]["id"]

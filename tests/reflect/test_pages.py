@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from engine.errors import InvalidInputError, NotFoundError
 from engine.reflect.markdown import BEGIN, END, export_pages, inert
 from engine.reflect.pages import all_pages, find_page
 from engine.reflect.tools import list_pages_text, read_page_text
+from tests.llm.conftest import command
 
 
 @pytest.fixture
@@ -106,6 +108,6 @@ def test_a_facts_words_stay_text_in_markdown(words):
 
 
 def test_the_command(world, bank):
-    world.run("pages", "testing", "-o", "CLAUDE.md")
+    command("pages", "testing", "-o", "CLAUDE.md")
     assert "## Testing\n\n- Rule: Never mock the clock in a test.\n" in (world.repo / "CLAUDE.md").read_text()
-    assert [page["title"] for page in world.json("pages")["pages"]] == list(titles(bank))
+    assert [page["title"] for page in json.loads(command("pages", "--json"))["pages"]] == list(titles(bank))

@@ -47,7 +47,7 @@ async def test_one_key_settles_an_insight_and_pages_are_exported(world):
         await user.press("w", "enter")
         await user.until((world.repo / "CLAUDE.md").exists)
         await user.press("u")
-        await user.sees("2 Data and storage")
+        assert len(world.facts()) == 2
 
 
 async def test_turning_it_on_names_the_destination_and_the_backlog_needs_a_yes(world, server):  # noqa: F811

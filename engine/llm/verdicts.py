@@ -1,0 +1,1 @@
+from engine.store.verdicts import with_verdicts as with_verdicts
