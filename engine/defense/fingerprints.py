@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 from engine.defense.catalog import rule_named
 from engine.defense.detect import private_keys
 from engine.defense.detect.escapes import through_escapes
+from engine.defense.detect.literals import is_made_up
 from engine.defense.detect.match import Match
 from engine.defense.detect.randomness import looks_random, public_lead
+from engine.defense.detect.spelling import randomness
 
 WINDOW = 8
 _ANCHOR_BITS = 20  # enough to pass over nearly every position, and too few to give the window away
 _BLOCK = 1 << 16
 _SHORTEST_FOLLOWED = 12
+_UNMISTAKABLE_BITS = 16
+_CHOSEN_PASSWORD = re.compile(rb"[^_.]*(?:\d\d|[!#$%&*?@])[^_.]*")  # words with numbers or signs, unlike a name in code
 _TOKEN = re.compile(rb"[\w+/=-]*+")
 
 
@@ -89,7 +93,9 @@ def is_followed(match: Match) -> bool:
     if group == "personal":
         return len(value) >= 11
     if len(value) < _SHORTEST_FOLLOWED:
-        return False
+        return len(value) >= WINDOW and randomness(value) > _UNMISTAKABLE_BITS
+    if is_made_up(value) and _CHOSEN_PASSWORD.fullmatch(value):
+        return True
     if match.rule == private_keys.RULE or looks_random(value) or looks_random(value[public_lead(value) :], 16):
         return True
     return match.certain and group != "vendors"

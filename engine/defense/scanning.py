@@ -17,10 +17,10 @@ from engine.defense.catalog import signature
 from engine.defense.detect.match import Match
 from engine.defense.files.documents import Document, UnreadableError, documents, has_lines
 from engine.defense.files.inventory import HISTORY, AgentFile
+from engine.defense.files.listing import Present, stamp
 from engine.defense.findings import SHOWN_ID
 from engine.defense.fingerprints import FingerprintIndex
 from engine.defense.knowledge import Knowledge
-from engine.defense.scan import Present, stamp
 from engine.defense.stored import survey
 from engine.progress import Progress
 from engine.store.changes import record_event
@@ -118,7 +118,7 @@ class FileScan:
     def _only_grew(self, file: AgentFile, status: os.stat_result) -> bool:
         mark = self._marks[file.path]
         same_file = mark.stamp.startswith(f"{status.st_ino}:")
-        return same_file and status.st_size > mark.offset and mark.seal == self._seal(file, mark.offset)
+        return bool(same_file and status.st_size > mark.offset and mark.seal == self._seal(file, mark.offset))
 
     def _seal(self, file: AgentFile, offset: int) -> str:
         start = max(offset - _SEALED_BYTES, 0)

@@ -15,12 +15,10 @@ def command(world):
     """In this process, which has the rules loaded already."""
 
     def invoke(*arguments, stdin="", code=0):
-        with CliRunner().isolation(input=stdin) as (out, _, both), pytest.raises(SystemExit) as ended:
-            try:
-                run(list(arguments))
-            finally:
-                printed, everything = out.getvalue().decode(), both.getvalue().decode()
-        assert ended.value.code == code, everything
+        with CliRunner().isolation(input=stdin) as (out, _, both):
+            ended = run(list(arguments))
+            printed, everything = out.getvalue().decode(), both.getvalue().decode()
+        assert ended == code, everything
         assert TOKEN[4:-4] not in everything
         return json.loads(printed) if "--json" in arguments else everything
 

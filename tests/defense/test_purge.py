@@ -10,6 +10,8 @@ from sqlmodel import select
 from engine.defense.purge import run
 from engine.errors import InvalidInputError
 from engine.recall import chroma_index, keyword
+from engine.service import wire
+from engine.service.lease import Lease
 from engine.store.tables import EventRow, VectorRow
 from engine.values import Query
 from tests.defense.shapes import fill, github_token
@@ -207,6 +209,18 @@ def test_a_purge_works_while_another_process_holds_the_lease(world, defense):
     assert not purge_value(defense, NAME).failures
     assert watcher.poll() is None
     assert not holding(world.user, "quillmoth")
+
+
+def test_a_holder_that_does_not_answer_is_named_and_the_rest_is_cleaned(world, defense, monkeypatch):
+    monkeypatch.setattr(wire, "SILENT_SECONDS", 0.2)
+    world.conversation(f"We decided to call the release {NAME} because it is short.")
+    world.retain()
+    world.home.indexes(world.bank.id).mkdir(parents=True)
+    lease = Lease.take(world.home)
+    [failure] = purge_value(defense, NAME).failures
+    lease.release()
+    assert str(os.getpid()) in failure.reason
+    assert not holding(world.user, NAME)
 
 
 def test_the_trail_records_a_purge(world, defense):

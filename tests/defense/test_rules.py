@@ -94,8 +94,9 @@ def test_loosening_never_restores_what_the_user_took_away(world, defense, fate):
     assert not holding(world.home.data, TOKEN[4:-4])
 
 
-def test_a_bare_copy_goes_from_what_was_stored_before_the_value_was_known(world):
-    value = fill("{alnum:28}")
+@pytest.mark.parametrize("shape", ["{alnum:28}", "{alnum:10}", "Maple{digits:4}river"])
+def test_a_bare_copy_goes_from_what_was_stored_before_the_value_was_known(world, shape):
+    value = fill(shape)
     world.conversation(f"We decided to keep {value} for staging.")
     world.retain()
     assert value in world.texts()

@@ -116,7 +116,7 @@ def test_only_what_a_file_gained_is_read_again(world, defense, monkeypatch):
     defense.scan()
     parsed, parse = [], documents.records.parse
     monkeypatch.setattr(documents.records, "parse", lambda raw: parsed.append(raw) or parse(raw))
-    conversation.says(fill("password: {alnum:9}"))
+    conversation.says("POSTGRES_PASSWORD: sunflower")
     assert len(scanned(defense)) == len(parsed) == 1
 
 

@@ -31,7 +31,8 @@ _NOT_SECRET = _words(
     "public pub publishable cache primary foreign sort partition idempotency object row routing site host translation"
     " lookup dedup dedupe gpg pgp hash index unique map group item file page next continuation cursor sync resume"
     " cancel cancellation pagination max min pad eos bos csrf xsrf request change lock issue project span trace"
-    " message asset metadata query record node state etag verification blob path tag bucket task job config socket websocket"
+    " message asset metadata query record node state etag verification blob path tag bucket task job config"
+    " socket websocket"
 )
 _ABOUT = _words(
     "id ids name names path file dir url uri endpoint type kind length len size count hash hashed digest sha md"

@@ -41,7 +41,8 @@ _OTHER_THING = re.compile(
 )
 _NOT_A_SECRET = re.compile(
     r"(?i)(?:public|cache|primary|foreign|sort|partition|idempotency|object|host|page|gpg|ssh|publishable|site"
-    r"|continuation|公開|キャッシュ|主|外部|ソート|冪等|冪等性|ホット|ページ)[ _-]?$|cache\b[^.\n]{0,20}$".encode()
+    r"|socket|continuation|公開|キャッシュ|主|外部|ソート|冪等|冪等性|ホット|ページ)[ _-]?$"
+    r"|cache\b[^.\n]{0,20}$".encode()
 )
 _STRUCTURED = re.compile(
     rb"[=(\[{<|]|://|/.*[/.]|^[#@/.-]|[a-z]{3}[._/:][a-z]{3}|^[a-z]{2,8}_[A-Za-z0-9]+$|\w@\w+\.[a-z]"

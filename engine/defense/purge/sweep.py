@@ -9,9 +9,9 @@ from engine.banks.registry import Registry
 from engine.defense.detect.match import Finder
 from engine.defense.files.documents import UnreadableError, documents
 from engine.defense.files.inventory import USERS_OWN, AgentFile
+from engine.defense.files.listing import list_files, stamp
 from engine.defense.files.overwrite import SealedEdit
 from engine.defense.purge.target import Target
-from engine.defense.scan import list_files, stamp
 from engine.defense.scanning import memory_path
 from engine.defense.stored import Survey, bank_ids, survey
 from engine.progress import Progress
