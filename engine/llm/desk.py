@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import delete, func
 from sqlmodel import col, select
 
-from engine.bank import Bank
-from engine.errors import HindsightError, InvalidInputError
+from engine.errors import HindsightError
 from engine.llm.background import problem, record_trouble
 from engine.llm.consent import Consent, load_consent, save_consent
 from engine.llm.options import LlmOptions, load_options
@@ -16,7 +15,6 @@ from engine.llm.proposals import INSTRUCTIONS
 from engine.llm.provider import Provider, find_provider
 from engine.llm.request import BYTES_PER_TOKEN, tokens_in
 from engine.llm.spending import Spent, price_of, spent
-from engine.local_bank import LocalBank
 from engine.progress import Progress
 from engine.store.llm_tables import ReadingRow, VerdictRow
 from engine.store.meta import write_meta
@@ -24,6 +22,7 @@ from engine.store.tables import TurnRow
 
 if TYPE_CHECKING:
     from engine.llm.extraction import Tally
+    from engine.local_bank import LocalBank
 
 # Allowances, as shares of the text: what the model writes, and the pairs of decisions that it is then shown.
 _WRITTEN = 0.25
@@ -55,9 +54,7 @@ class LlmStatus:
 
 
 class LlmDesk:
-    def __init__(self, bank: Bank) -> None:
-        if not isinstance(bank, LocalBank):
-            raise InvalidInputError("a bank on a server uses that server's LLM")
+    def __init__(self, bank: "LocalBank") -> None:
         self.bank = bank
         self._database = bank.database
 

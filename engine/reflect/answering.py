@@ -9,8 +9,8 @@ from engine.llm.options import load_options
 from engine.local_bank import LocalBank
 from engine.progress import Progress, quietly
 from engine.reflect.brief import write_brief
-from engine.reflect.values import Answer, Reflecting
-from engine.values import Hit, Query, Recalled
+from engine.reflect.values import Reflecting
+from engine.values import Answer, Hit, Query, Recalled
 
 _HITS = 20
 

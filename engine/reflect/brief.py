@@ -10,10 +10,9 @@ from engine.bank import Bank
 from engine.local_bank import LocalBank
 from engine.recall.relevance import WORTH_INJECTING
 from engine.reflect.citations import Citations, quoted
-from engine.reflect.values import Answer
 from engine.store.facts import facts_by_row
 from engine.terms import terms, weighted_terms
-from engine.values import Fact, Hit
+from engine.values import Answer, Fact, Hit
 
 UNKNOWN = "This bank holds nothing on that."
 _NAMED_SHARE = 0.8  # of the question's words: a fact with these is on the subject, however short the question

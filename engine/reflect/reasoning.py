@@ -9,9 +9,8 @@ from engine.llm.provider import UnusableReplyError
 from engine.llm.request import Request
 from engine.reflect.brief import UNKNOWN, day_of
 from engine.reflect.citations import Citations, quoted
-from engine.reflect.values import Answer
 from engine.retain.sentences import split_sentences
-from engine.values import Fact
+from engine.values import Answer, Fact
 
 _ROUNDS = 3
 _SEARCHES_AT_ONCE = 2

@@ -1,10 +1,10 @@
 """The plain values that reflecting gives a front end."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Protocol, get_args, runtime_checkable
 
-from engine.values import Fact
+from engine.values import Answer, Fact
 
 # `rows[1]` is code, not a citation.
 CITATION = re.compile(r"(?<![A-Za-z0-9_])\[(\d{1,3})\]")
@@ -18,16 +18,6 @@ DONE: dict[Action, str] = {
     "delete-newer": "Deleted the newer fact.",
     "dismiss": "Dismissed.",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    text: str  # "[1]" in it cites `facts[0]`
-    facts: list[Fact]
-    known: bool = True  # false when the bank holds nothing on the subject
-    by: str = "offline"  # or the model or server that wrote it
-    searches: list[str] = field(default_factory=list)  # what the model recalled beyond the question
-    notices: list[str] = field(default_factory=list)
 
 
 @runtime_checkable

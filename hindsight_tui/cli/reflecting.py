@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from engine.reflect.values import ACTIONS, DONE, Action, Answer
+from engine.reflect.values import ACTIONS, DONE, Action
+from engine.values import Answer
 from hindsight_tui.cli.options import bank_option, json_option, open_bank, open_local_bank, yes_option
 from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, say, say_fact, warn
 from hindsight_tui.display import counted, local_day, one_line, printable

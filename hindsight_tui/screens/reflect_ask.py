@@ -11,8 +11,8 @@ from textual.widgets import Input
 from textual.worker import get_current_worker
 
 from engine.errors import CancelledError, NotFoundError
-from engine.reflect.values import CITATION, Answer
-from engine.values import Fact
+from engine.reflect.values import CITATION
+from engine.values import Answer, Fact
 from hindsight_tui.display import glyph, one_line, printable
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.choices import Choices

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
+from engine.errors import InvalidInputError
 from engine.llm.options import load_options, save_options
 from hindsight_tui.display import one_line, printable
 from hindsight_tui.llm_wording import offer, status_rows
@@ -107,7 +108,9 @@ class LlmPanel(View):
     def _desk(self) -> "LlmDesk":
         from engine.llm.desk import LlmDesk
 
-        return LlmDesk(self.workspace.bank)
+        if not (bank := self.workspace.local):
+            raise InvalidInputError("A bank on a server uses that server's LLM.")
+        return LlmDesk(bank)
 
     def _changed(self, _: object) -> None:
         self.post_message(BankChanged())

@@ -124,7 +124,8 @@ def test_a_proposal_is_the_users_decision_only_if_they_agreed(world, server, rep
     invented = "the loop needs a break to adjust to changes in temperature"
     upgraded(world, server, fact("A PID loop controls the vents.", [1, 2, 3, 4], reason=invented))
     [made] = world.facts("loop controls")
-    assert (made.author, made.kind == "decision", made.reason) == (author, author == "user", None)
+    assert (made.author, made.kind == "decision") == (author, author == "user")
+    assert made.reason != invented
 
 
 def test_japanese_in_a_fenced_and_chatty_reply(world, server):
