@@ -68,6 +68,16 @@ class Recalled:
 
 
 @dataclass(frozen=True, slots=True)
+class Answer:
+    text: str  # "[1]" in it cites `facts[0]`
+    facts: list[Fact]
+    known: bool = True  # false when the bank holds nothing on the subject
+    by: str = "offline"  # or the model or server that wrote it
+    searches: list[str] = field(default_factory=list)  # what the model recalled beyond the question
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
 class Entity:
     name: str
     facts: int

@@ -14,7 +14,6 @@ from engine.bank import Change, FactList
 from engine.banks.registry import short_name
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
 from engine.progress import Progress, quietly
-from engine.reflect.values import Answer
 from engine.remote import memories
 from engine.remote.client import Client, Json, segment
 from engine.remote.fact_list import RemoteFactList, plainest_word
@@ -24,6 +23,7 @@ from engine.store.database import Database
 from engine.text import fold
 from engine.values import (
     STRATEGIES,
+    Answer,
     ConversationSummary,
     Detail,
     Entity,
