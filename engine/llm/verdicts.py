@@ -1,1 +1,0 @@
-from engine.store.verdicts import with_verdicts as with_verdicts
