@@ -14,13 +14,19 @@ from engine.store.facts import facts_by_row
 from engine.terms import terms, weighted_terms
 from engine.values import Answer, Fact, Hit
 
-UNKNOWN = "This bank holds nothing on that."
+UNKNOWN = "Nothing was found on that in this bank."
 _NAMED_SHARE = 0.8  # of the question's words: a fact with these is on the subject, however short the question
 _NEAR_THE_BEST = 0.6  # of its score: a related question makes even the stragglers look relevant
 _MOST_DECISIONS = 3
 _MOST_REPLACED = 3
 _MOST_CONNECTED = 4
 _LONGEST_CONNECTED = 240
+# The words of asking, which are no part of the subject.
+_ASKING = re.compile(
+    r"\b(?:decid\w+|decisions?|agreed?|settled?|cho(?:o?se|ice)|know|remember|tell|explain|regarding|us(?:e|ing))\b"
+    r"|について|に関して|何|どう|なぜ|[決き]め(?:ました|た|る)|決まった|決定|教えて|だっけ|ですか",
+    re.IGNORECASE,
+)
 # Only a few steps back: a decision that was often revised has a long chain.
 _EARLIER = text("""
     WITH RECURSIVE earlier(id, row, said_at, muted, steps) AS (
@@ -33,7 +39,7 @@ _EARLIER = text("""
 
 
 def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
-    asked = weighted_terms(question)
+    asked = weighted_terms(_ASKING.sub(" ", question))
     current = [hit for hit in hits if not hit.fact.superseded_by]
     floor = _NEAR_THE_BEST * max((hit.score for hit in hits), default=0)
     named: set[str | None] = set()

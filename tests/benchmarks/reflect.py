@@ -49,6 +49,8 @@ def measure_waits(folder, turns):
         prompts = [question["prompt"] for project in PROJECTS for question in project["questions"]]
         reflect(bank, "warm up")
         report("reflect", [timed(reflect, bank, prompt) for prompt in prompts])
+        with memory.database.writing() as connection:  # the worst case for these two: every decision is current
+            connection.exec_driver_sql("UPDATE fact SET superseded_by = NULL")
         report("pages", [timed(all_pages, bank) for _ in range(3)])
         report("insights", [timed(Insights(bank).review) for _ in range(3)])
 

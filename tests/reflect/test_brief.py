@@ -34,6 +34,7 @@ def test_the_brief_gives_what_holds_why_what_it_replaced_and_what_is_connected(b
     assert len(CITATION.findall(answer.text)) == len(answer.facts)
     assert "Why: 海外のユーザーも使うので" in reflect(bank, "日時の保存形式は？").text
     assert "Procrastinate" in reflect(bank, "celery").facts[0].text
+    assert "libpq" in reflect(bank, "what do we know about libpq?").text
 
 
 def test_it_says_when_the_bank_does_not_know(world, bank):
