@@ -8,10 +8,10 @@ from engine.values import Fact
 
 _NOT_SPOKEN = ("manual", "document", "git")
 _REPEATED = 0.6  # the share of a note's terms that a query must hold to be the same request
-_QUESTION = re.compile(
-    r"[?？]\s*$|^(?:how (?:do|should|can)|what(?:'?s| is| do| should)|which|why (?:is|do))\b"
+QUESTION = re.compile(
+    r"[?？](?![a-z=&.])|^(?:how (?:do|should|can)|what(?:'?s| is| do| did| should)|which|why (?:is|do|did))\b"
     r"|(?:っけ|ですか|ますか)。?\s*$",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 _REQUEST = re.compile(
     r"^(?:(?:ok|okay|now|also|and|so|then|next),? )*(?:please|(?:can|could|would) you|i (?:want|need)|we need"
@@ -24,12 +24,12 @@ _REQUEST = re.compile(
 
 def only_asks(fact: Fact) -> bool:
     sentences = _spoken_note(fact)
-    return bool(sentences) and all(_QUESTION.search(each) or _REQUEST.search(each) for each in sentences)
+    return bool(sentences) and all(QUESTION.search(each) or _REQUEST.search(each) for each in sentences)
 
 
 def repeats(fact: Fact, query_terms: set[str]) -> bool:
     """Whether the user asked much the same as the query here."""
-    if not any(_QUESTION.search(each) or _REQUEST.search(each) for each in _spoken_note(fact)):
+    if not any(QUESTION.search(each) or _REQUEST.search(each) for each in _spoken_note(fact)):
         return False
     own = set(terms(fact.text))
     return len(own & query_terms) >= _REPEATED * len(own)

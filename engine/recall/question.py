@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from engine.recall.asking import QUESTION
 from engine.recall.concepts import concepts
 from engine.recall.passages import find_passages, looks_pasted
 from engine.recall.periods import Period, find_periods
@@ -48,7 +49,7 @@ def read_question(query: str) -> Question:
         pasted = list(weighted_terms(query).items())
         del pasted[_PASTED_TERMS // 2 : -_PASTED_TERMS // 2]
         terms = _spread(dict(pasted), _PASTED_WORDS) | terms
-    return Question(requests, terms, periods, _words(requests[: len(typed) or None]), "?" in request)
+    return Question(requests, terms, periods, _words(requests[: len(typed) or None]), bool(QUESTION.search(request)))
 
 
 def _words(passages: list[str]) -> float:

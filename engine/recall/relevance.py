@@ -19,17 +19,17 @@ WORTH_INJECTING = 0.5
 _MOST_INJECTED = 6
 
 # Log-odds, from a logistic fit to related and unrelated prompts.
-_BASE = -8.0
-_MARGIN = 1.8  # for each standard deviation by which the fact is closer than the routine prompts
+_BASE = -8.6
+_MARGIN = 2.1  # for each standard deviation by which the fact is closer than the routine prompts
 _SCORE = 0.4
-_BASE_WITHOUT_MODEL = -12.3
+_BASE_WITHOUT_MODEL = -13.0
 _SCORE_WITHOUT_MODEL = 0.92
 _ASKS_WITHOUT_MODEL = 4.6
-_DETAIL = 3.5  # for each e-fold in the query's words, up to `_DETAILED`
+_DETAIL = 4.1  # for each e-fold in the query's words, up to `_DETAILED`
 _DETAILED = 6
-_ASKS = 2.0
-_DATED = 2.0
-_PASSAGE = -1.4  # for each after the first, since each is another chance to match
+_ASKS = 2.4
+_DATED = 3.0  # a question about some time past
+_PASSAGE = -1.3  # for each after the first, since each is another chance to match
 _NOTE = -3.0
 _CROWD = -0.45  # for each e-fold in the bank's size past `_SMALL_BANK`: among more facts, one comes closer by chance
 _SMALL_BANK = 100
@@ -40,7 +40,8 @@ _BEHIND = -0.5  # for each point of score behind the best decision, rule or less
 
 def worth_injecting(hits: Sequence[Hit]) -> list[Hit]:
     """Those that an agent should be told of unasked, in the same order. Often there are none."""
-    return [hit for hit in hits if hit.relevance >= WORTH_INJECTING and not only_asks(hit.fact)][:_MOST_INJECTED]
+    relevant = [hit for hit in hits if hit.relevance >= WORTH_INJECTING and not hit.fact.superseded_by]
+    return [hit for hit in relevant if not only_asks(hit.fact)][:_MOST_INJECTED]
 
 
 def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Question", bank_size: int) -> "Floats":
@@ -50,7 +51,7 @@ def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Que
     with_model = _BASE + _MARGIN * margins + _SCORE * scores + _ASKS * question.asks
     without = _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores + _ASKS_WITHOUT_MODEL * question.asks
     odds = np.where(np.isnan(margins), without, with_model) + _DETAIL * math.log(1 + min(question.words, _DETAILED))
-    odds += _DATED * bool(question.periods) + _PASSAGE * (len(question.passages) - 1)
+    odds += _DATED * bool(question.periods and question.asks) + _PASSAGE * (len(question.passages) - 1)
     odds += _CROWD * math.log(max(bank_size / _SMALL_BANK, 1)) + _NOTE * notes
     # The leading decisions settle whether the query is related at all, and the rest trail them. A note stands alone.
     leaders = np.flatnonzero(~notes)[:_LEADERS]
