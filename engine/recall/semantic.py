@@ -1,7 +1,7 @@
 """The semantic strategy: the cached vectors in memory, a byte to a dimension."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from engine.recall.arrays import Floats, Ints, Mask, dots, unit
 from engine.recall.catalog import Catalog
 from engine.recall.encoder import Encoder
-from engine.recall.routines import routines_of
+from engine.recall.routines import Routines, routines_of
 from engine.recall.vectors import read_blobs, unpack
 
 _READ = 8192
@@ -20,7 +20,7 @@ _FEW = 8
 HEAD_START = 1.25  # the scorer favours decisions, rules and lessons, so more of them must be proposed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vectors:
     """One model's vectors as of one catalog. Later versions append to the same `codes`, past the rows that it uses."""
 
@@ -38,11 +38,6 @@ class Vectors:
     @cached_property
     def embedded(self) -> Ints:
         return np.flatnonzero(self.present)
-
-    @cached_property
-    def sample(self) -> Floats:
-        """Facts from all over the bank. How close they are to a query is what chance looks like."""
-        return self.at(self.slots[self.embedded[:: len(self.embedded) // _SAMPLE + 1]])
 
     def updated(self, connection: Connection, catalog: Catalog) -> "Vectors":
         vectors = self if catalog is self.catalog else self._moved_to(catalog)
@@ -109,9 +104,7 @@ class Meaning:
         self._vectors = vectors
         self._routines = routines_of(encoder)
         self.queries = encoder.embed(passages)
-        # What all of a bank's facts share tells none of them apart, so cosines are taken from their centre.
-        # A few facts say little about that centre or their spread, so both start from those of the routine prompts.
-        self._centre = (vectors.sample.sum(axis=0) + _FEW * self._routines.centre) / (len(vectors.sample) + _FEW)
+        self._centre, self._sample = _centred_sample(vectors, self._routines)
         shared = unit(self._centre[None])
         self.probes = unit(self.queries - dots(self.queries, shared) * shared)  # what the indexes are searched with
 
@@ -120,9 +113,21 @@ class Meaning:
         vectors = np.full((len(places), self.queries.shape[1]), np.nan, np.float32)
         vectors[present] = self._vectors.at(self._vectors.slots[places[present]])
         centred, queries = unit(vectors - self._centre), unit(self.queries - self._centre)
-        chance = dots(unit(self._vectors.sample - self._centre), queries)
+        chance = dots(self._sample, queries)
         mean = chance.sum(axis=0) / (len(chance) + _FEW)
         squares = ((chance - mean) ** 2).sum(axis=0) + _FEW * self._routines.centred_spread**2
         above_chance = (dots(centred, queries) - mean) / np.sqrt(squares / (len(chance) + _FEW))
         above_routine = (dots(vectors, self.queries) - self._routines.nearness(self.queries)) / self._routines.spread
         return Nearness(above_chance.max(axis=1), above_routine.max(axis=1), centred)
+
+
+@lru_cache(maxsize=1)
+def _centred_sample(vectors: Vectors, routines: Routines) -> tuple[Floats, Floats]:
+    """The bank's centre, and facts from all over it. How close those are to a query is what chance looks like.
+
+    What all facts share tells none apart, so cosines are taken from the centre. A few facts say little about the
+    centre or the spread, so both start from those of the routine prompts.
+    """
+    sample = vectors.at(vectors.slots[vectors.embedded[:: len(vectors.embedded) // _SAMPLE + 1]])
+    centre = (sample.sum(axis=0) + _FEW * routines.centre) / (len(sample) + _FEW)
+    return centre, unit(sample - centre)
