@@ -42,5 +42,5 @@ class Draft:
     # The first is in the main turn and names the fact, so no two drafts start with the same span.
     spans: tuple[Span, ...]
     reason: str | None = None
-    context: str = ""  # nearby words that say what it is about: indexed, never shown
+    context: str = ""  # nearby words that say what it is about: indexed, never shown. Plain notes have none
     entities: tuple[str, ...] = ()

@@ -26,6 +26,7 @@ _IMAGINED = 8
 _USUAL_COSINE = 0.62
 _IMAGINED_NEIGHBOURS = np.linspace(0.05, 0.15, _NEIGHBOURS)
 _COMMON = 50  # a word in more decisions than this is not looked up
+_ONE_TELLING_WORD = 0.5
 _AT_ONCE = ("alike", "share of words", "RETIRING", "another figure")
 _FIGURE = re.compile(r"(\d[\d,.]*)\s?([a-z/%]{1,3}|[^\x00-\x7fぁ-ん、。])", re.IGNORECASE)
 _CLAUSE = re.compile(r"[.,;:。、→] ?")
@@ -89,6 +90,8 @@ def weigh_pairs(
                 "a rule": "rule" in (earlier.kind, later.kind),
                 "same conversation": earlier.conversation == later.conversation,
             }
+            if evidence["keeps its words"] > max(evidence["retires its words"], _ONE_TELLING_WORD):
+                continue  # an exception, which says that the earlier decision stands
             if evidence["same conversation"]:  # neighbours share their context, whatever they are about
                 evidence |= crossed("at once", {name: evidence.get(name, 0) for name in _AT_ONCE})
             rivals[older] = evidence

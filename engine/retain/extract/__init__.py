@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.retain.draft import Draft, Embed, StoredTurn
-from engine.retain.extract.approvals import find_answers, find_plan
+from engine.retain.extract.approvals import find_answers, find_numbered_answers, find_plan
 from engine.retain.extract.decisions import find_decisions
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Exchange, Sentence, read_exchanges, read_turn
@@ -12,7 +12,7 @@ from engine.retain.extract.notes import find_notes
 from engine.retain.extract.reader import Reader
 from engine.retain.extract.scene import Scene
 
-VERSION = 3
+VERSION = 4
 
 
 def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:
@@ -49,4 +49,4 @@ def _settled(scene: Scene) -> list[Finding]:
         return list(find_answers(scene))
     if scene.now.via == "plan":
         return list(find_plan(scene))
-    return find_decisions(scene)
+    return list(find_numbered_answers(scene)) or find_decisions(scene)

@@ -18,6 +18,7 @@ SURELY_AGREED = 0.7  # after a long turn, which has many things in it to react t
 PROPOSED = 0.35
 MAYBE_PROPOSED = 0.05
 _OPENING_SENTENCES = 3
+_READ_CLOSELY = 4  # sentences
 _FEW_WORDS = 4
 _CLOSING_PARAGRAPHS = 4
 _FIRST_CLAUSE = re.compile(r"(.{1,30}?)(?:[,、;] ?| [—–-]+ | (?=but |because |since )|(?<=[ぁ-ん]) )(.+)")
@@ -49,6 +50,8 @@ def find_agreement(scene: Scene) -> Taken | None:
     if figures(_clauses(reply.text)[0]) - figures(proposal.text):
         return None  # "do 20" overrules the proposal
     finding = _from_proposal(scene, reply, proposal)
+    if not finding.statement:
+        return None
     if proposals[proposal] < PROPOSED or agreeing[reply] < AGREED:
         finding.kind, finding.author = "note", "agent"
     first, remark = _clauses(reply.text)
@@ -92,6 +95,8 @@ def proposing_evidence(scene: Scene, reply: Sentence) -> dict[Sentence, Evidence
     """For each sentence that the user may have agreed to. Only something that lasts counts, not a chore."""
     closing = scene.prompt[-1].paragraph - _CLOSING_PARAGRAPHS if scene.prompt else 0
     offered = [each for each in scene.prompt if each.paragraph > closing and content_words(each.text)]
+    likeliest = sorted(offered, key=lambda each: scene.does(each, "proposal", "remedy"))[-_READ_CLOSELY:]
+    offered = [each for each in offered if each in likeliest]
     scene.reader.prepare(each.text for each in offered)
     shares = {each: scene.acts(each)["proposal"] for each in offered}
     first = next((each for each in offered if shares[each] > 0.5), None)
@@ -135,9 +140,12 @@ def _only_orders(reply: Sentence) -> bool:
 
 def _is_put_forward(scene: Scene, sentence: Sentence) -> bool:
     """A long turn is mostly explanation, so there the agent must say that it is proposing."""
-    if sentence.text[-1] in ":：" or cues.PROCEDURE.search(sentence.text) or _DONE.match(sentence.text):
+    if cues.PROCEDURE.search(sentence.text) or _DONE.match(sentence.text):
         return False
-    return not scene.long_talk or bool(cues.SUGGESTING.search(sentence.text) or cues.OFFERING.search(sentence.text))
+    announced = bool(cues.SUGGESTING.search(sentence.text) or cues.OFFERING.search(sentence.text))
+    if sentence.text[-1] in ":：":
+        return announced and not scene.long_talk
+    return announced or not scene.long_talk
 
 
 def _proposals(scene: Scene, reply: Sentence) -> dict[Sentence, float]:
@@ -175,11 +183,9 @@ def _picked(scene: Scene, reply: Sentence) -> Taken | None:
     if cues.ASKING.search(reply.text) or cues.REFUSAL.match(words) or cues.RETIRING.search(words):
         return None
     acts = scene.reader.acts("user", words)
-    return (
-        (_from_option(scene, reply, option), remark)
-        if acts["problem"] + acts["question"] + acts["task"] < 0.5
-        else None
-    )
+    if acts["problem"] + acts["question"] + acts["task"] > 0.5:
+        return None
+    return _from_option(scene, reply, option), remark
 
 
 def _from_option(scene: Scene, reply: Sentence, option: Option) -> Finding:
@@ -195,11 +201,11 @@ def _from_option(scene: Scene, reply: Sentence, option: Option) -> Finding:
 
 def _from_proposal(scene: Scene, reply: Sentence, proposal: Sentence) -> Finding:
     label = _NAMES_LABEL.search(proposal.text)
-    if label and (option := picked(scene.options, label[label.lastindex or 0].lower())):
+    if label and (option := picked(scene.options, label[label.lastindex or 0].lower())) and option.label:
         finding = _from_option(scene, reply, option)
         finding.reasons.append(Piece(proposal.text, proposal))
         return finding
-    statement, because = split_reason(as_decided(proposal.text))
+    statement, because = split_reason(as_decided(proposal.text).rstrip(":："))
     reasons = [Piece(because, proposal)] if because else []
     option = named(scene.options, proposal.text)
     merits = list(option.details[:2]) if option else []

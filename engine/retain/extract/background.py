@@ -1,6 +1,7 @@
 """Gathers why something was decided and what it was about, from the turns on either side."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from engine.retain.extract import cues
@@ -13,11 +14,13 @@ from engine.sources.turn import ANSWER_ARROW
 
 REASON = 0.1
 FURTHER_REASON = 0.2  # after the first two
+SURE_REASON = 0.5  # in a long turn of the agent's that the user did not simply agree with
 SUBJECT = 0.45
 RELATED = 0.2
 _MERITS = (0.6, 0.2)  # how likely an option's first two details are to be why it was picked
 _LONGEST_SUBJECT = 110
 _LONGEST_ECHO = 220
+_ABOUT_THAT = re.compile(r"(?:is|does|would) (?:that|this)\b", re.IGNORECASE)
 _GROUNDS = {"user": ("reason", "problem"), "agent": ("cause", "observation")}
 _SELF_CONTAINED = 64  # bytes
 _CONTEXT = 4  # sentences
@@ -112,12 +115,16 @@ def add_background(
 ) -> None:
     """`reasons` are the sentences that no other decision stands for, each with how likely it is to say why."""
     naming = {each: scene.reader.judge("names", around[each]) for each in reasons}
+    if (asked := scene.question) in naming and asked and not finding.agreed and _answers(scene, finding):
+        naming[asked] = max(naming[asked], scene.does(asked, "question"))
     near = {*scene.said, *scene.prompt, *heard(scene.before)}
     subject = max((each for each in naming if each in near), key=naming.__getitem__, default=None)
     weights = _with_own_words(scene, finding, {each: reasons[each] for each in reasons if _may_explain(each)})
     if subject and naming[subject] > max(SUBJECT, reasons[subject]) and _name_subject(scene, finding, subject):
         weights.pop(subject, None)
 
+    if scene.long_talk and not finding.agreed:
+        weights = {each: weight for each, weight in weights.items() if each.role == "user" or weight > SURE_REASON}
     likeliest = sorted(weights, key=lambda each: -weights[each])
     chosen = [each for place, each in enumerate(likeliest) if weights[each] > (REASON if place < 2 else FURTHER_REASON)]
     weighed = [*((weights[each], piece(each)) for each in chosen), *zip(_MERITS, finding.merits, strict=False)]
@@ -128,6 +135,10 @@ def add_background(
     _add_echo(scene, finding)
     related = [each for each in reasons if reasons[each] + naming[each] > RELATED]
     finding.context += sorted(related, key=lambda each: -reasons[each] - naming[each])[:_CONTEXT]
+
+
+def _answers(scene: Scene, finding: Finding) -> bool:
+    return finding.anchor in scene.parts[0][:1] and not scene.long_talk
 
 
 def _with_own_words(scene: Scene, finding: Finding, weights: dict[Sentence, float]) -> dict[Sentence, float]:
@@ -159,7 +170,7 @@ def _name_subject(scene: Scene, finding: Finding, subject: Sentence) -> bool:
         return False
     if len(words) > _LONGEST_SUBJECT or overlap(content_words(words), content_words(text)) >= 0.5:
         return False
-    if subject.role == "agent" and scene.does(subject, "offer") > 0.5:
+    if subject.role == "agent" and (scene.does(subject, "offer") > 0.5 or _ABOUT_THAT.match(words)):
         return False
     if scene.long_talk and subject in heard(scene.before) and not finding.agreed:
         return False

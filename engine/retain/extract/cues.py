@@ -96,7 +96,7 @@ ASKING = re.compile(
 )
 SUGGESTING = _cue(
     r"i'?d|i would|suggest\w*|recommend\w*|propos\w+|we (?:could|should)|how about|what about|shall we|my (?:plan|pick)"
-    r"|planning|(?:option|approach|way|route|alternative) (?:is|would)",
+    r"|(?:'m|am) planning|(?:option|approach|way|route|alternative) (?:is|would)",
     r"提案|おすすめ|お勧め|推奨|ませんか|ましょう|どうでしょう|いかが|(?:の|ほう|方)が[よい良]|と思います"
     r"|考えています|手もあ|べき",
 )
@@ -167,9 +167,9 @@ ALTERNATIVE = _cue(
 )
 # The user carves out a case and leaves an earlier decision standing.
 EXCEPTION = _cue(
-    r"only (?:those|these|for|the|that|this)|just (?:for|those|these)|except\w*|(?:stays?|remains?) (?:as|how|the|on"
-    r"|put)|(?:don'?t|doesn'?t|won'?t) change|unchanged|untouched|as (?:is|before|they are|it is)|still|the rest"
-    r"|everything else",
+    r"only (?:those|these|for|the|that|this)|just (?:for|those|these)|except\w*|(?:don'?t|doesn'?t|won'?t) change"
+    r"|(?:stays?|remains?) (?:as|how|the|on|in|at|with|where|put)|unchanged|untouched|still|the rest|everything else"
+    r"|as (?:is|before|they are|it is)",
     r"そのまま|のまま|だけ[はの別]|に限[りっ]|例外|今まで[通ど]|これまで[通ど]|従来|変えない|据え置|以外は",
 )
 # The agent reports that it changed what was there, rather than adding to it.

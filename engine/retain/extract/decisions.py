@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.agreements import find_agreement
 from engine.retain.extract.background import add_background, surroundings
@@ -11,12 +10,13 @@ from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence
 from engine.retain.extract.scene import Scene
 from engine.retain.extract.statements import add_statement, find_statements, is_explicit, leans_back, likelihoods
-from engine.retain.extract.wording import Piece, content_words, is_terse, without_filler
+from engine.retain.extract.wording import Piece, content_words, without_filler
+from engine.sources.turn import ANSWER_ARROW
 
 LIKELY = 0.5
 POSSIBLE = 0.15  # kept as a note, but with its reason and its subject, so that it is found all the same
 _BUT = re.compile(r"(?:but|except|only|as long as)\b|ただ|でも", re.IGNORECASE)
-_THEM = re.compile(r"\b(?:of them|of those|of these|that way|like th(?:is|at))\b|それ[でを]", re.IGNORECASE)
+_POINTS = re.compile(r"^\w+ (?:it|them|all of them)\b|\b(?:that way|like th(?:is|at))\b|^それ[でを]", re.IGNORECASE)
 _FEW_WORDS = 2
 
 
@@ -71,14 +71,14 @@ def _stands_alone(scene: Scene, sentence: Sentence) -> bool:
     if sentence.role != "user":
         return False
     return is_explicit(scene, sentence) or (
-        sentence not in scene.said and scene.does(sentence, "decision", "rule") > 0.6
+        sentence not in scene.said and scene.does(sentence, "decision", "rule") > 0.85
     )
 
 
 def _points_elsewhere(finding: Finding) -> bool:
     """Such as "do all of them that way", which nobody could understand in a list."""
     text = " ".join(each.text for each in finding.statement)
-    return is_terse(text) and bool(_THEM.search(text)) and not find_entities(text)
+    return not finding.agreed and bool(_POINTS.search(text)) and ANSWER_ARROW not in text
 
 
 def _add_remarks(scene: Scene, agreement: Finding, remark: str, settling: list[Sentence]) -> None:

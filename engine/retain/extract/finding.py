@@ -47,7 +47,7 @@ class Finding:
         pieces = [*statement, *(each for each in reasons if each in self.reasons)]
         return {self.anchor, *self.echoes, *(each.source for each in pieces if each.whole)}
 
-    def draft(self, turns: Sequence[StoredTurn], paths: Sequence[str] = ()) -> Draft:
+    def draft(self, turns: Sequence[StoredTurn]) -> Draft:
         statement, reasons = self.shown()
         reasons.sort(key=lambda each: (each.source.turn != self.anchor.turn, each.source.turn, each.source.number))
         stating = dict.fromkeys([self.anchor, *(each.source for each in statement)])
@@ -58,5 +58,5 @@ class Finding:
         # Never empty, since a context is what tells a doubtful decision from other notes.
         context = clip(join(clip(each.text, CONTEXT_ROOM // 2) for each in around or [self.anchor]), CONTEXT_ROOM)
         named = join([text, reason, *(each.text for each in self.echoes)])
-        entities = find_entities(named, [*turns[self.anchor.turn].paths, *paths][:_MAX_PATHS])
+        entities = find_entities(named, turns[self.anchor.turn].paths[:_MAX_PATHS])
         return Draft(self.kind, text, self.author, spans, reason or None, context, entities)

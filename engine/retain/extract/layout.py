@@ -11,6 +11,8 @@ from engine.values import Role
 
 Form = Literal["prose", "heading", "item", "row", "code"]
 
+LONGEST_SENTENCE = 1000  # characters: more is a paste, and only its start is read
+
 _BULLET = re.compile(r"\s*(?:[-*+•]\s+(?:\[[ x]\]\s+)?|・|\d\d?[.)]\s+)")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s|\*\*[^*\n]+\*\*:?\s*\n)")
 _MARKUP = re.compile(
@@ -70,6 +72,7 @@ def read_turn(index: int, turn: StoredTurn) -> list[Sentence]:
             if form != "code":
                 words = _LINK.sub(r"\1", _MARKUP.sub("", words))
             if words := " ".join(words.split()):
+                words = words if len(words) <= LONGEST_SENTENCE else f"{words[:LONGEST_SENTENCE]}…"
                 sentences.append(Sentence(index, turn.role, number, raw, words, form, line, paragraph))
         breaks = raw.count("\n", len(raw.rstrip()))
         if breaks or not raw:

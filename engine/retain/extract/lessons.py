@@ -19,6 +19,8 @@ REMEDY = 0.3
 _DIAGNOSIS = re.compile(
     r"\b(?:root cause|culprit|turn(?:s|ed) out|caused by|the (?:problem|issue|bug|cause) (?:is|was))\b|原因", re.I
 )
+_PLAIN_CAUSE = re.compile(r"\broot cause(?: is| was|:)|原因は", re.IGNORECASE)
+_PLAIN_FIX = re.compile(r"^the (?:fix|solution|workaround) (?:is|was) |解消しました|直りました|^対策", re.IGNORECASE)
 _NEXT_STEP = re.compile(r"(?:try|now (?:we|i|let)|let me|you can now)\b", re.IGNORECASE)
 _MAX_SENTENCES = 24
 _BRIEF = 8  # sentences: a longer account reads better whole, as ordinary notes
@@ -32,11 +34,11 @@ _SHORTEST_CAUSE = 40  # bytes
 def find_lesson(scene: Scene, taken: Collection[Sentence]) -> Finding | None:
     """At most one an exchange. `taken` are the sentences that a decision already stands for."""
     for told in accounts(scene):
-        causes = {each: scene.reader.judge("causes", seen) for each, seen in causing_evidence(scene, told).items()}
+        causes = _weigh(scene, "causes", causing_evidence(scene, told), _PLAIN_CAUSE)
         cause = max(causes, key=causes.__getitem__, default=None)
         if not cause or causes[cause] < MAYBE_CAUSE:
             continue
-        fixes = {each: scene.reader.judge("fixes", seen) for each, seen in fixing_evidence(scene, told, cause).items()}
+        fixes = _weigh(scene, "fixes", fixing_evidence(scene, told, cause), _PLAIN_FIX)
         best = [each for each in sorted(fixes, key=lambda each: -fixes[each])[:2] if fixes[each] > REMEDY]
         if best and cause not in taken and all(each not in taken for each in best):
             lesson = _lesson(scene, told, cause, [each for each in fixes if each in best])
@@ -52,8 +54,19 @@ def find_lesson(scene: Scene, taken: Collection[Sentence]) -> Finding | None:
     return None
 
 
+def _weigh(
+    scene: Scene, question: str, evidence: dict[Sentence, Evidence], plain: re.Pattern[str]
+) -> dict[Sentence, float]:
+    """A sentence that says what it is is taken at its word."""
+    return {
+        each: 1 if plain.search(each.text) else scene.reader.judge(question, seen) for each, seen in evidence.items()
+    }
+
+
 def _is_conclusive(scene: Scene, told: Sequence[Sentence], cause: Sentence) -> bool:
-    """A long account weighs many causes, so there the agent must say which one it was."""
+    """A guess is no lesson. A long account weighs many causes, so there the agent must say which it was."""
+    if cues.GUESSING.search(cause.text):
+        return False
     if cause.role == "user" or _DIAGNOSIS.search(cause.text):
         return True
     return bool(_symptoms(scene)) and len(told) <= _BRIEF
@@ -129,7 +142,7 @@ def _diagnoses(sentences: Sequence[Sentence]) -> bool:
 
 def _symptoms(scene: Scene) -> list[Sentence]:
     """What the user reported in this turn, or in the one before if this one only follows it up."""
-    if found := [each for each in scene.parts[-1] if scene.does(each, "problem") > 0.3]:
+    if found := [each for each in scene.parts[-1] if scene.does(each, "problem", "reason") > 0.4]:
         return found[:2]
     if len(scene.parts) > 1 or scene.any_does(scene.said, "rule", "task", "accept") > 0.6:
         return []

@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from engine.retain.draft import Draft, Span, StoredTurn
 from engine.retain.entities import find_entities
 from engine.retain.extract import cues
-from engine.retain.extract.layout import Sentence, names_speaker, spoken
+from engine.retain.extract.layout import LONGEST_SENTENCE, Sentence, names_speaker, spoken
 from engine.retain.extract.reader import Reader
-from engine.retain.extract.wording import clip, join
+from engine.retain.extract.wording import join
 
 ROOM = 500
-_LONGEST_SENTENCE = 1000
 _MAX_NOTES = 24  # of one turn in a conversation, where more is a paste
 _MAX_PATHS = 6
 
@@ -50,7 +49,7 @@ def find_notes(
     """`working` means that the agent said this between its tool calls, and went on."""
     left = [each for each in sentences if each not in covered]
     relayed = names_speaker(sentences)
-    short = sum(len(each.raw) for each in sentences) <= (_LONGEST_SENTENCE if relayed else ROOM)
+    short = sum(len(each.raw) for each in sentences) <= (LONGEST_SENTENCE if relayed else ROOM)
     if short and len(left) == len(sentences) and (relayed or turn.role == "user") and not _has_paste(turn, sentences):
         if relayed or not all(map(_is_chatter, sentences)):
             yield _note(turn, sentences, "".join(each.raw for each in sentences).strip())
@@ -63,7 +62,7 @@ def find_notes(
         prose = left  # the paste is all that they gave
     groups = list(_groups(prose))
     for group in groups if turn.via == "document" else groups[:_MAX_NOTES]:
-        yield _note(turn, group, join(clip(_as_shown(each), _LONGEST_SENTENCE) for each in group))
+        yield _note(turn, group, join(map(_as_shown, group)))
 
 
 def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:

@@ -28,8 +28,9 @@ _SOFTENED = re.compile(
 _EXPLICIT = re.compile(
     r"^(?:(?:let['’]?s|we(?:['’]ll| will)?) (?:just )?(?:use|store|keep|go with|stick (?:with|to)|switch to"
     r"|standardi[sz]e)|go with|switch to|stick with|use \S+(?: \S+)?,? (?:not|instead of|rather than)"
-    r"|(?:we )?(?:always|never) \w+|from now on)\b|\bwe(?:['’]ve| have)? (?:decided|agreed|chose|settled on)\b"
-    r"|\bwe never\b|(?:にする|でいく|で行く|でいこう|にしよう|に決めた|ことにした|ないこと|禁止)。?$",
+    r"|(?:we )?(?:always|never) (?!(?:when|after|on|in|at|the|mind|seen)\b)\w+|from now on)\b|\bwe(?:['’]ve"
+    r"| have)? (?:decided|agreed|chose|settled on)\b|\bwe never\b|(?:にする|でいく|で行く|でいこう|にしよう|に決めた"
+    r"|ことにした|ないこと|禁止)。?$",
     re.IGNORECASE,
 )
 _EXPLICIT_LIKELIHOOD = 0.9
@@ -111,7 +112,9 @@ def is_explicit(scene: Scene, sentence: Sentence) -> bool:
     share = max(scene.does(sentence, "decision", "rule"), _settles(scene, statement))
     if _EXPLICIT.search(statement):
         return share > 0.1
-    return share > 0.95 or (bool(because) and share > 0.35 and not cues.ERRAND.match(statement))
+    if because:
+        return share > 0.35 and not (cues.ERRAND.match(statement) or cues.REQUEST.search(statement))
+    return share > 0.9 and not scene.before.last_reply and len(scene.said) < 3 and not cues.TROUBLE.search(statement)
 
 
 def find_statements(scene: Scene, settling: Sequence[Sentence], kind: Kind | None = None) -> Iterator[Finding]:

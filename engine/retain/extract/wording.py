@@ -17,7 +17,7 @@ _FILLER = re.compile(
 )
 _BECAUSE = re.compile(r",? (?:because|since|'?cause|cuz|so that|(?=otherwise ))\s*|, (?=so )", re.IGNORECASE)
 _CONCLUDING = re.compile(r"so (?:i (?:guess|think) )?(?=we should|we'll|let'?s|i'd|use )", re.IGNORECASE)
-_TRAILING_BECAUSE = re.compile(r"[、 ]([^、]{4,}(?:から|ので|[いるだた]し|ため)(?:ね|さ|です)?。?)$")
+_TRAILING_BECAUSE = re.compile(r"[、 ]([^、]{4,120}(?:から|ので|[いるだた]し|ため)(?:ね|さ|です)?。?)$")
 _OFFER = re.compile(
     r"(?:^If you (?:want|like), I can|\bI(?: would|['’]d)? (?:suggest|recommend|propose)(?: that we| we)?"
     r"|\bI(?:['’]d| would)(?! like| rather| lean| say| pick| adopt that)|^(?:Or )?[Ww]e could|^(?:Shall|Should) (?:I"
@@ -57,11 +57,11 @@ def as_decided(proposal: str) -> str:
 
 def split_reason(text: str) -> tuple[str, str]:
     """A statement, and the clause of it that says why, which may be empty."""
-    if (because := _BECAUSE.search(text, _SHORTEST_STATEMENT)) and _splits_cleanly(text, because):
+    if (because := _BECAUSE.search(text, 2)) and _splits_cleanly(text, because):
         opening, closing = text[: because.start()], text[because.end() :]
         concluded = _CONCLUDING.match(closing)
         return (closing[concluded.end() :], opening) if concluded else (opening, closing)
-    if because := _TRAILING_BECAUSE.search(text, _SHORTEST_STATEMENT):
+    if because := _TRAILING_BECAUSE.search(text, 2):
         return text[: because.start()], because[1]
     return text, ""
 
