@@ -2,10 +2,11 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from engine.defense.detect.match import Match
 from engine.defense.files.documents import Document, UnreadableError, documents, has_lines
 from engine.defense.files.inventory import HISTORY, AgentFile
 from engine.defense.files.listing import Present, stamp
+from engine.defense.files.records import joined
 from engine.defense.findings import SHOWN_ID
 from engine.defense.fingerprints import FingerprintIndex
 from engine.defense.knowledge import Knowledge
@@ -31,6 +33,7 @@ from engine.store.tables import BankRow, FileRow, MarkRow, TurnRow
 STORED_TURN, STORED_FACT = "stored turn", "stored fact"
 _SEALED_BYTES = 4096
 _SAVE_SECONDS = 1
+_MOST_REMEMBERED = 200_000
 
 
 @dataclass
@@ -38,6 +41,18 @@ class _Result:
     mark: dict[str, Any]
     replaces_from: int | None  # the places from this position on are replaced; none only adds
     places: list[dict[str, Any]] = field(default_factory=list)
+
+
+class _Clean(set[int]):
+    """The hashes of strings that held nothing. Clients write most strings twice, and agents read a file many times."""
+
+    def search(self, document: Document, find: Callable[[list[bytes]], list[Match]]) -> list[Match]:
+        fresh = [string for string in document.strings() if hash(string) not in self]
+        if not (matches := find(joined(fresh))):
+            if len(self) > _MOST_REMEMBERED:
+                self.clear()
+            self.update(map(hash, fresh))
+        return matches
 
 
 def memory_path(bank_id: int) -> str:
@@ -51,6 +66,7 @@ class FileScan:
         self._thorough = thorough
         self._knowledge = Knowledge(database)
         self._indexes: dict[int, FingerprintIndex] = {}
+        self._clean: dict[int | None, _Clean] = defaultdict(_Clean)  # one for each way of searching
 
     def read(self, files: Present, progress: Progress) -> None:
         due = {
@@ -68,6 +84,7 @@ class FileScan:
     def _run(
         self, stage: str, files: Present, one: Callable[[AgentFile, os.stat_result], _Result], progress: Progress
     ) -> None:
+        self._clean.clear()
         results: list[_Result] = []
         done, total, saved_at = 0, sum(status.st_size for status in files.values()), time.monotonic()
         for file, status in sorted(files.items(), key=lambda each: each[1].st_mtime):
@@ -92,26 +109,34 @@ class FileScan:
         if has_lines(file) and self._trusted(file) and self._only_grew(file, status):
             mark = self._marks[file.path]._asdict()
         result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
-        clean: set[int] = set()  # the clients write most strings more than once
+        clean = self._clean[file.bank_id]
         for document in _readable(file, result):
-            texts = [(text, knowledge.detect(text, file.bank_id)) for text in document.texts(clean)]
-            if matches := [match for text, detected in texts for match in knowledge.with_copies(text, detected)]:
+            known = len(knowledge.secrets)
+            if matches := clean.search(document, partial(self._find, file.bank_id)):
                 result.places += self._places(file, status, document, matches)
-                clean.clear()
+            if len(knowledge.secrets) > known:  # what was clean may hold a bare copy
+                for each in self._clean.values():
+                    each.clear()
             result.mark["offset"] = document.settled
         result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
         return result
+
+    def _find(self, bank_id: int | None, texts: list[bytes]) -> list[Match]:
+        detected = [(text, self._knowledge.detect(text, bank_id)) for text in texts]
+        return [match for each in detected for match in self._knowledge.with_copies(*each)]
 
     def _search(self, file: AgentFile, status: os.stat_result) -> _Result:
         mark = self._marks[file.path]
         if mark.serial not in self._indexes:
             self._indexes[mark.serial] = self._knowledge.index_after(mark.serial)
         index = self._indexes[mark.serial]
+
+        def copies(texts: list[bytes]) -> list[Match]:
+            return [match for text in texts for match in self._knowledge.with_copies(text, [], index)]
+
         result = _Result(mark._asdict() | {"serial": self._knowledge.serial}, None)
         for document in _readable(file, result):
-            if matches := [
-                match for text in document.texts() for match in self._knowledge.with_copies(text, [], index)
-            ]:
+            if document.may_hold(index.copies) and (matches := self._clean[mark.serial].search(document, copies)):
                 result.places += self._places(file, status, document, matches)
         return result
 

@@ -3,7 +3,9 @@
 usage: python -m tests.benchmarks.defense [--megabytes N] [--transcripts FOLDER]
 
 The conversations are made from the standard library's source, with tool output as most of the bytes.
-FOLDER is a copy of some ~/.claude to scan instead. Times are CPU seconds, with the rules already loaded.
+No two outputs are the same, since a scan passes over a string that it has already found clean.
+FOLDER is a copy of some ~/.claude to scan instead. Times are CPU seconds.
+All is run twice: RE2 builds its automata in the first run.
 """
 
 import argparse
@@ -31,7 +33,8 @@ def write_history(world, megabytes):
     while written < megabytes * 1e6:
         conversation = world.conversation()
         for _ in range(_TURNS_PER_CONVERSATION):
-            conversation.says(*(" ".join(rng.sample(comments, 2)) for _ in range(2))).tool_output(rng.choice(sources))
+            conversation.says(*(" ".join(rng.sample(comments, 2)) for _ in range(2)))
+            conversation.tool_output(f"{rng.random()}\n{rng.choice(sources)}")
         written += conversation.path.stat().st_size
     world.conversation(f"We decided to deploy with {github_token()} and to call the release Quillmoth7Harbour.")
     world.conversation("Show me the settings.").tool_output(fill("DB_PASSWORD={alnum:16}"))
@@ -42,7 +45,7 @@ def timed(name, megabytes=None):
     start = time.process_time()
     yield
     took = time.process_time() - start
-    print(f"{name}: {took:.3f} s" + (f", {megabytes / took:.0f} MB/s" if megabytes else ""))
+    print(f"  {name}: {took:.3f} s" + (f", {megabytes / took:.0f} MB/s" if megabytes else ""))
 
 
 def main():
@@ -50,6 +53,12 @@ def main():
     parser.add_argument("--megabytes", type=int, default=50)
     parser.add_argument("--transcripts", type=Path)
     options = parser.parse_args()
+    for name in ("cold", "warm"):
+        print(name)
+        measure(options)
+
+
+def measure(options):
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), CACHE)
         if options.transcripts:

@@ -10,7 +10,7 @@ from engine.defense.catalog import TYPED
 from engine.defense.detect.escapes import Unescaped, through_escapes
 from engine.defense.detect.match import Match, as_bytes
 from engine.defense.files.documents import Document
-from engine.defense.files.records import filler, parse
+from engine.defense.files.records import filler
 from engine.defense.fingerprints import Hasher
 from engine.defense.purge.needles import Needles
 
@@ -58,7 +58,7 @@ def test_only_the_values_bytes_change(secret, before, after, nested, random):
     old = line_with(secret, before, after, nested, random)
     needles = Needles(Hasher(b"key"), [Match(0, 0, TYPED, as_bytes(secret))])
     new = bytearray(old)
-    for edit in Document(0, old, parse(old)).locate(lambda text: through_escapes(needles.find, text))[0]:
+    for edit in Document(0, old, is_json=True).locate(lambda text: through_escapes(needles.find, text))[0]:
         new[edit.start : edit.end] = filler(edit)
     check(old, bytes(new), before, after, nested)
 

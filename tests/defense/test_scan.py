@@ -105,6 +105,14 @@ def test_one_finding_for_each_value_with_masked_context(world, defense):
     assert TOKEN[4:-4] not in repr(finding)
 
 
+def test_a_string_that_was_clean_counts_once_its_value_is_known(world, defense):
+    value = fill("{alnum:24}")
+    world.conversation(value, "Fine.", f"API_SECRET={value}", "Fine.", value, "Fine.", value)
+    world.retain()
+    assert len(defense.findings()[0].places) == 3
+    assert len(scanned(defense)[0].places) == 4
+
+
 def test_a_scan_covers_one_repository_or_all(world, defense):
     world.conversation(LINE, cwd=world.repository("blog"))
     assert not scanned(defense)

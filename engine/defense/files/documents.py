@@ -1,10 +1,12 @@
 """Reads an agent's file as documents: JSON Lines by line, a database by cell, and anything else whole."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from engine.defense.files.records import Edit
 from engine.sources.jsonl import MAX_LINE_BYTES
 
 _COMPRESSED = (".zst", ".gz", ".zip")
+_HARD_ESCAPE = re.compile(rb'\\[^nt"]')
 _TOO_LONG = f"over {MAX_LINE_BYTES >> 20} MB"
 
 
@@ -22,22 +25,28 @@ class UnreadableError(Exception):
     """Some of a file could not be read. It is raised after all that could be."""
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class Document:
     position: int
     raw: bytes
-    record: Any = None  # when it is JSON
+    is_json: bool = False  # or should be
     settled: int = 0  # where the next reading of a growing file can start
 
-    def texts(self, seen: set[int] | None = None) -> list[bytes]:
-        """Leaves out the strings whose hashes are in `seen`, and adds the others' to it."""
-        if self.record is None:
-            return [self.raw]
-        strings = records.strings_of(self.record)
-        if seen is not None:
-            strings = [string for string in strings if hash(string) not in seen]
-            seen.update(map(hash, strings))
-        return records.joined(strings)
+    @cached_property
+    def record(self) -> Any:
+        return records.parse(self.raw) if self.is_json else None
+
+    def may_hold(self, find: Finder) -> bool:
+        """A test that needs no parsing, for a finder that ignores what surrounds a value."""
+        if not self.is_json or _HARD_ESCAPE.search(self.raw):
+            return True
+        return bool(find(self.raw.replace(b"\\n", b"\n").replace(b"\\t", b"\t").replace(b'\\"', b'"')))
+
+    def strings(self) -> Sequence[str | bytes]:
+        return [self.raw] if self.record is None else records.strings_of(self.record)
+
+    def texts(self) -> list[bytes]:
+        return records.joined(self.strings())
 
     def locate(self, find: Finder) -> tuple[list[Edit], list[Match]]:
         if self.record is not None:
@@ -104,7 +113,7 @@ def _whole(file: AgentFile) -> Iterator[Document]:
         raw = stream.read(MAX_LINE_BYTES + 1)
     if len(raw) > MAX_LINE_BYTES:
         raise UnreadableError(f"it is {_TOO_LONG}")
-    yield Document(0, raw, records.parse(raw) if file.path.endswith(".json") and file.kind != BACKUP else None)
+    yield Document(0, raw, file.path.endswith(".json") and file.kind != BACKUP)
 
 
 def _lines(file: AgentFile, position: int) -> Iterator[Document]:
@@ -120,7 +129,7 @@ def _lines(file: AgentFile, position: int) -> Iterator[Document]:
                 position = stream.tell()
                 continue
             end = position + len(line)
-            yield Document(position, line, records.parse(line), end if line.endswith(b"\n") else position)
+            yield Document(position, line, True, end if line.endswith(b"\n") else position)
             position = end
     if skipped:
         raise UnreadableError(f"{skipped} of its lines {'is' if skipped == 1 else 'are'} {_TOO_LONG}")
@@ -155,8 +164,8 @@ def cells(connection: sqlite3.Connection) -> Iterator[Cell]:
             for column, value in zip(columns, row, strict=True):
                 if isinstance(value, bytes | bytearray) and len(value) > 3 and column not in records.STRUCTURAL:
                     raw = bytes(value)
-                    record = records.parse(raw) if raw.startswith((b"{", b"[")) else None
-                    yield Cell(table, _quoted(column), isinstance(value, bytearray), Document(position, raw, record))
+                    document = Document(position, raw, raw.startswith((b"{", b"[")))
+                    yield Cell(table, _quoted(column), isinstance(value, bytearray), document)
                     position += 1
 
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ class Edit(NamedTuple):
 def parse(raw: bytes) -> Any:
     """None unless it is a JSON object or array."""
     try:
-        record = json.loads(raw.decode("utf-8-sig", errors="replace"))
+        record = json.loads(raw.removeprefix(BOM_UTF8).decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict | list) else None
@@ -54,11 +55,12 @@ def strings_of(record: Any) -> list[str]:
     return list(strings)
 
 
-def joined(strings: list[str]) -> list[bytes]:
+def joined(strings: Iterable[str | bytes]) -> list[bytes]:
     """As few texts as can be, since each search costs something to start. Quoted JSON stays apart, to be decoded."""
     plain: list[bytes] = []
     quoting: list[bytes] = []
-    for text in map(as_bytes, strings):
+    for string in strings:
+        text = as_bytes(string) if isinstance(string, str) else string
         (quoting if text.startswith(JSON_OPENINGS) else plain).append(text)
     return [SEPARATOR.join(plain), *quoting] if plain else quoting
 
