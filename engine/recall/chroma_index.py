@@ -119,7 +119,7 @@ class ChromaIndex:
         self._damaged = False
         with self._writing():
             self._client = _client(self._folder)
-            graph = {"hnsw": {"space": "cosine", "ef_construction": 64}}
+            graph = {"hnsw": {"space": "cosine", "ef_construction": 64, "ef_search": 64}}
             self._collection = self._client.get_or_create_collection(
                 "facts", configuration=graph, embedding_function=None
             )

@@ -26,6 +26,7 @@ _WORKERS = 2
 class Encoder:
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
+        self.folder = folder
         self._first_token_pools = json.loads((folder / "pooling.json").read_bytes()) == "cls"
         import ctranslate2
 

@@ -80,8 +80,9 @@ class _Reader:
         return None
 
     def _ranked(self) -> Iterator[Hit]:
-        for start in range(0, len(self._rows), self._query.limit):
-            for row, fact in facts_by_row(self._connection, self._rows[start : start + self._query.limit]).items():
+        page = self._query.limit + 3  # a few more, since some will be lowered
+        for start in range(0, len(self._rows), page):
+            for row, fact in facts_by_row(self._connection, self._rows[start : start + page]).items():
                 yield self._hit(row, fact)
 
     def _successors(self, replaced: Hit) -> Iterator[Hit]:

@@ -63,7 +63,9 @@ class StoredSegment:
         self.postings = lru_cache(_CACHED_TERMS)(lambda term: _postings(reader, lock, term))
 
     def _column(self, name: str, kind: Any) -> Any:
-        return np.array(self._reader.column_reader(name, translate=False).load(), dtype=kind)
+        # Whoosh's own `load` unpacks one number at a time, which a cold hook cannot afford.
+        column = self._reader.column_reader(name, translate=False)
+        return np.frombuffer(column._dbfile.get(column._basepos, 8 * column._count), ">f8").astype(kind)
 
 
 class WhooshIndex:
