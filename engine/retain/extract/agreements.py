@@ -12,10 +12,10 @@ from engine.retain.extract.reader import Evidence, crossed, log_odds
 from engine.retain.extract.scene import Scene, heard, words_of
 from engine.retain.extract.wording import Piece, as_decided, content_words, figures, is_terse, overlap, split_reason
 
-AGREED = 0.4
+AGREED = 0.3
 MAYBE_AGREED = 0.08  # a doubtful agreement is kept as a note of the agent's
 SURELY_AGREED = 0.7  # after a long turn, which has many things in it to react to
-PROPOSED = 0.35
+PROPOSED = 0.25
 MAYBE_PROPOSED = 0.05
 _OPENING_SENTENCES = 3
 _READ_CLOSELY = 4  # sentences
@@ -205,11 +205,11 @@ def _from_proposal(scene: Scene, reply: Sentence, proposal: Sentence) -> Finding
         finding = _from_option(scene, reply, option)
         finding.reasons.append(Piece(proposal.text, proposal))
         return finding
-    statement, because = split_reason(as_decided(proposal.text).rstrip(":："))
+    statement, because = split_reason(proposal.text.rstrip(":："))
     reasons = [Piece(because, proposal)] if because else []
     option = named(scene.options, proposal.text)
     merits = list(option.details[:2]) if option else []
-    pieces = [*_antecedent(scene, proposal), Piece(statement, proposal)]
+    pieces = [*_antecedent(scene, proposal), Piece(as_decided(statement), proposal)]
     return Finding("decision", "user", reply, pieces, reasons, merits=merits, agreed=True)
 
 

@@ -9,11 +9,12 @@ from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence, spoken, subjects
 from engine.retain.extract.reader import Evidence, crossed, log_odds
 from engine.retain.extract.scene import Scene, heard, words_of
-from engine.retain.extract.wording import Piece, content_words, join, overlap, piece, without_filler
+from engine.retain.extract.wording import Piece, content_words, is_terse, join, overlap, piece, without_filler
 from engine.sources.turn import ANSWER_ARROW
 
 REASON = 0.1
 FURTHER_REASON = 0.2  # after the first two
+PLAIN_REASON = 0.3  # the least for a sentence whose place or wording marks it as one
 SURE_REASON = 0.5  # in a long turn of the agent's that the user did not simply agree with
 SUBJECT = 0.45
 RELATED = 0.2
@@ -116,10 +117,11 @@ def add_background(
     """`reasons` are the sentences that no other decision stands for, each with how likely it is to say why."""
     naming = {each: scene.reader.judge("names", around[each]) for each in reasons}
     if (asked := scene.question) in naming and asked and not finding.agreed and _answers(scene, finding):
-        naming[asked] = max(naming[asked], scene.does(asked, "question"))
+        naming[asked] = max(naming[asked], scene.does(asked, "question"), is_terse(finding.anchor.text))
     near = {*scene.said, *scene.prompt, *heard(scene.before)}
     subject = max((each for each in naming if each in near), key=naming.__getitem__, default=None)
     weights = _with_own_words(scene, finding, {each: reasons[each] for each in reasons if _may_explain(each)})
+    weights |= {each: max(weights[each], PLAIN_REASON) for each in weights if _says_why(scene, each)}
     if subject and naming[subject] > max(SUBJECT, reasons[subject]) and _name_subject(scene, finding, subject):
         weights.pop(subject, None)
 
@@ -155,8 +157,16 @@ def _with_own_words(scene: Scene, finding: Finding, weights: dict[Sentence, floa
             finding.statement.sort(key=lambda told: told.source.number)
             del weights[each]
         else:
-            weights[each] = max(weights[each], FURTHER_REASON * 1.5)
+            weights[each] = max(weights[each], PLAIN_REASON)
     return {each: weight for each, weight in weights.items() if each not in finding.echoes}
+
+
+def _says_why(scene: Scene, sentence: Sentence) -> bool:
+    """The cause that the agent had just found, or the "because" that the user opens their next turn with."""
+    if sentence in scene.prompt:
+        return scene.does(sentence, "cause") > 0.5 and scene.any_does(heard(scene.before), "problem") > 0.5
+    opens = sentence in heard(scene.after)[:2] and scene.does(sentence, "reason", "problem") > 0.5
+    return opens and bool(cues.BECAUSE.search(sentence.text))
 
 
 def _may_explain(sentence: Sentence) -> bool:

@@ -149,7 +149,10 @@ WORKFLOW = re.compile(
     r"|流して|と|を)(?![a-z])\W*+){1,8}",
     re.IGNORECASE,
 )
-OFFERING = _cue(r"if you (?:want|like), i can|(?:shall|should) (?:i|we)|(?:want|like) me to", "ましょうか|しますか")
+OFFERING = _cue(
+    r"if you (?:want|like), i can|(?:shall|should) (?:i|we)|(?:want|like) me to",
+    "(?<!どうし)ましょうか|(?<!どう)しますか",
+)
 GUESSING = _cue(
     r"likely|probably|may|might|could|maybe|perhaps|presumably|seems?|suspect|guess|theory|i think|not sure",
     r"かもしれ|おそらく|可能性|と思われ|ようです",

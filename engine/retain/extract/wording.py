@@ -16,7 +16,9 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _BECAUSE = re.compile(r",? (?:because|since|'?cause|cuz|so that|(?=otherwise ))\s*|, (?=so )", re.IGNORECASE)
-_CONCLUDING = re.compile(r"so (?:i (?:guess|think) )?(?=we should|we'll|let'?s|i'd|use )", re.IGNORECASE)
+_CONCLUDING = re.compile(
+    r"so (?:i (?:guess|think) )?(?=we should|we could|we'll|let'?s|i'd|i would|use )", re.IGNORECASE
+)
 _TRAILING_BECAUSE = re.compile(r"[、 ]([^、]{4,120}(?:から|ので|[いるだた]し|ため)(?:ね|さ|です)?。?)$")
 _OFFER = re.compile(
     r"(?:^If you (?:want|like), I can|\bI(?: would|['’]d)? (?:suggest|recommend|propose)(?: that we| we)?"
