@@ -4,7 +4,8 @@ from tests.extraction.conftest import turn
 
 def test_chatter_and_acknowledgements_are_dropped(facts):
     working = ["Let me look at the handler.", "Now wire it into the router:", "I'm running the suite again."]
-    done = "Perfect! All 42 tests pass."
+    working.append("The handler has no tests of its own yet, so I'm writing a small one before I change it.")
+    done = 'Perfect! All 42 tests pass.\n\n::git-push{branch="main"}'
     assert not facts("ok continue", *(turn("agent", each) for each in [*working, done]), turn("user", "thanks!"))
     assert not facts("コミットして", "変更内容を確認します。")
 

@@ -23,8 +23,8 @@ _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _PASTED = re.compile(
     r"(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )|\s*(?:[$>❯<{}@]\s|[<{}]|[+-]{3}|[+-](?![ \d])|@@|[_=─-]{4}|diff --git"
     r"|\w+=\S+ \w+=|\d{4}[-/]\d\d[-/]\d\d[ T]\d|(?:fatal|error|warning|remote|hint): |File \"|E {3}"
-    r"|[│├└┌╭╰]|Traceback |[\w.]+(?:Error|Exception): |\S+\.\w+:\d+|FAIL(?:ED)? |exit (?:status|code) \d|(?:stdout"
-    r"|stderr):|[a-z][\w./-]*(?: [\w./:=-]+){0,3} --?[A-Za-z][\w-]*(?:[ =]\S+)? (?:--?[A-Za-z]|\S*/))"
+    r"|[│├└┌╭╰]|::[\w-]+\{|Traceback |[\w.]+(?:Error|Exception): |\S+\.\w+:\d+|FAIL(?:ED)? |exit (?:status|code) \d"
+    r"|(?:stdout|stderr):|[a-z][\w./-]*(?: [\w./:=-]+){0,3} --?[A-Za-z][\w-]*(?:[ =]\S+)? (?:--?[A-Za-z]|\S*/))"
 )
 _SPEAKER = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?: ")
 

@@ -16,11 +16,12 @@ _MAX_PATHS = 6
 
 _PLEASANTRY = (
     r"ok(?:ay)?|k|y(?:es|eah?|ep|up)?|no(?:pe)?|nah|sure|fine|thanks?(?: you)?|thx|ty|please|pls|great|good|nice|cool"
-    r"|perfect|excellent|done|noted|understood|agreed|got it|will do|i see|aha|ah|oh|hmm+|wow|ugh|lol|hi|hello|right"
-    r"|exactly|found it|(?:sounds|looks) good|lgtm|makes sense|that makes sense|go (?:ahead|on)|continue|do (?:it"
-    r"|that)|good (?:catch|question|call)|you'?re (?:absolutely )?right|that'?s it|fixed|good to know|warmup"
-    r"|はい|うん|ええ|いいえ|了解|承知|把握|[分わ]かりました|かしこまりました|ありがと|なるほど|おけ|お願い|おねがい"
-    r"|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う|ございます"
+    r"|perfect|excellent|work|job|ship it|catch|done|noted|understood|agreed|got it|will do|i see|aha|ah|oh|hmm+|wow"
+    r"|ugh|lol|hi|hello|right|exactly|found it|(?:sounds|looks) good|lgtm|makes sense|that makes sense|go (?:ahead"
+    r"|on)|continue|do (?:it|that)|good (?:catch|question|call)|you'?re (?:absolutely )?right|that'?s it|fixed"
+    r"|good to know|warmup|はい|うん|ええ|いいえ|了解|承知|把握|[分わ]かりました|かしこまりました|ありがと|なるほど"
+    r"|おけ|お願い|おねがい|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う"
+    r"|ございます"
 )
 _BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*", re.IGNORECASE)
 _PROGRESS = re.compile(
@@ -39,6 +40,7 @@ _ALL_WELL = re.compile(
     r"|(?:テストは ?)?(?:\d+ ?件)?(?:すべて|全て)?(?:通っています|通りました|成功しました|通過です)。?",
     re.IGNORECASE,
 )
+_DOING = re.compile(r"\bI(?:['’]m \w+ing|['’]ll)\b|\blet me\b")
 _NARRATION = 400  # characters: a longer turn in the middle of the agent's work is a report
 _SHORTEST_FINDING = 50  # bytes
 
@@ -76,7 +78,7 @@ def _is_chatter(sentence: Sentence) -> bool:
 
 
 def _is_finding(reader: Reader, sentence: Sentence) -> bool:
-    if len(sentence.text.encode()) < _SHORTEST_FINDING or sentence.text[-1] in ":：":
+    if len(sentence.text.encode()) < _SHORTEST_FINDING or sentence.text[-1] in ":：" or _DOING.search(sentence.text):
         return False
     acts = reader.acts("agent", sentence.text, closely=False)
     return acts["observation"] + acts["cause"] > 0.5
