@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from textual.message import Message
 
@@ -56,7 +57,8 @@ class Pulse:
         self._stopped = threading.Event()
         self._reading = Reading(workspace.bank)
         self._survey_at = self._quiet_until = 0.0
-        self._stamp, self._changed_lately = (0, 0), False
+        self._stamp: list[tuple[int, int]] = []
+        self._changed_lately = False
         self._names: dict[int, str] = {}
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -87,7 +89,7 @@ class Pulse:
         workspace, last, now = self._workspace, self._reading, time.monotonic()
         memory, bank, local = workspace.memory, workspace.bank, workspace.local
         reading = replace(last, bank=bank, revision=last.revision if local else bank.revision(), failure=None)
-        stamp, self._stamp = self._stamp, memory.database.stamp()
+        stamp, self._stamp = self._stamp, [_stamp(path) for path in (memory.database.log, memory.home.settings)]
         # A commit shows a moment after its log is written, so look once more after a change.
         if stamp != self._stamp or self._changed_lately or bank is not last.bank or now >= self._survey_at:
             reading = self._with_changes(reading)
@@ -107,7 +109,6 @@ class Pulse:
             started = time.monotonic()
             self._survey_at = started + _SURVEY_SECONDS
             reading = replace(reading, status=bank.status(), banks=tuple(memory.registry.summaries()))
-            reading = replace(reading, destination=self._destination())
             self._quiet_until = started + (time.monotonic() - started) / _SURVEY_SHARE
         return reading
 
@@ -122,6 +123,7 @@ class Pulse:
             behind=frozenset(self._names[each] for each in banks_behind(memory.database) if each in self._names),
             traffic=local.latest_event() if local else 0,
             unseen_leaks=self._unseen_leaks(),
+            destination=self._destination(),
         )
 
     def _unseen_leaks(self) -> int:
@@ -137,3 +139,11 @@ class Pulse:
         server = sharing.destination(memory.database, local.id) if local else "remote bank"
         model = provider.destination(memory.home)
         return " · ".join(filter(None, [server, None if server and model == provider.LOCAL_ONLY else model]))
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_mtime_ns, status.st_size

@@ -33,6 +33,7 @@ _ADVICE = {
 class Database:
     def __init__(self, home: Home) -> None:
         self.home = home
+        self.log = home.database.with_name(f"{home.database.name}-wal")  # changes with any process's commit
         self._engine = create_engine(
             "sqlite://",
             creator=self._connect,
@@ -75,14 +76,6 @@ class Database:
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         if busy:
             raise StoreError(f"another program keeps {self.home.database} open, so erased text is still in its log")
-
-    def stamp(self) -> tuple[int, int]:
-        """Differs after any process has committed, and costs no query."""
-        try:
-            log = self.home.database.with_name(self.home.database.name + "-wal").stat()
-        except OSError:
-            return 0, 0
-        return log.st_mtime_ns, log.st_size
 
     def digest(self, *parts: str) -> str:
         """A hash that nobody can test a guess against without this database's key."""
