@@ -1,7 +1,7 @@
 """The plain values that front ends get from a bank. Times are seconds since the epoch."""
 
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Kind = Literal["decision", "rule", "lesson", "note"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -150,3 +150,12 @@ class Status:
     damaged_lines: int = 0
     unknown_records: int = 0
     problems: list[str] = field(default_factory=list)
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """`dataclasses.asdict` copies every value deeply, which takes a tenth of a recall's time."""
+    return {name: getattr(value, name) for name in value.__slots__}
+
+
+def fact_as_data(fact: Fact) -> dict[str, Any]:
+    return {**fields_of(fact), "source": fields_of(fact.source)}

@@ -12,7 +12,7 @@ from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind
 from engine.service.follower import Follower
 from engine.service.keeper import Keeper
 from engine.service.lease import Lease
-from engine.service.messages import prompt_from, query_from, roots_from
+from engine.service.messages import prompt_from, query_from, recalled_as_data, roots_from
 from engine.service.model_slot import model_name
 from engine.service.server import Server
 from engine.store.database import Database
@@ -81,7 +81,7 @@ class Holder:
         self._keeper.compact(bank)
 
     def _on_recall(self, progress: Progress, bank: int, query: dict[str, Any]) -> dict[str, Any]:
-        return asdict(self._recall(bank, query_from(query), progress))
+        return recalled_as_data(self._recall(bank, query_from(query), progress))
 
     def _on_prompt(self, progress: Progress, request: dict[str, Any]) -> dict[str, Any]:
         reply: dict[str, Any] = {}

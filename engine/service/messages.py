@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine.home import Roots
 from engine.text import encodable
-from engine.values import Fact, FactFilter, Hit, HolderState, Query, Recalled, Source, Work
+from engine.values import Fact, FactFilter, Hit, HolderState, Query, Recalled, Source, Work, fact_as_data, fields_of
 
 if TYPE_CHECKING:
     from engine.inject.prompts import Prompt
@@ -31,6 +31,11 @@ def roots_from(paths: list[str]) -> Roots:
 def query_from(data: dict[str, Any]) -> Query:
     wanted = FactFilter(**{**data["filter"], "kinds": tuple(data["filter"]["kinds"])})
     return Query(**{**data, "filter": wanted, "strategies": tuple(data["strategies"])})
+
+
+def recalled_as_data(recalled: Recalled) -> dict[str, Any]:
+    hits = [{**fields_of(hit), "fact": fact_as_data(hit.fact)} for hit in recalled.hits]
+    return {"hits": hits, "notices": recalled.notices}
 
 
 def recalled_from(data: dict[str, Any]) -> Recalled:

@@ -74,7 +74,8 @@ class Hook:
         for index, group in enumerate(_at(parse_json(text), ["hooks", self.event], list)):
             for place, entry in enumerate(_at(group, ["hooks"], list) if self.nested else [group]):
                 if isinstance(entry, dict) and _OUR_COMMAND.search(str(entry.get("command"))):
-                    yield ["hooks", self.event, index, *(["hooks", place] if self.nested else [])], entry
+                    within: Keys = ("hooks", place) if self.nested else ()
+                    yield ("hooks", self.event, index, *within), entry
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ def parse_json(text: str) -> Any:
 def _at(value: Any, keys: Keys, kind: type) -> Any:
     """The container there, or an empty one."""
     for key in keys:
-        if not isinstance(value, dict if isinstance(key, str) else list):
+        if isinstance(key, str) and type(value) is not dict:
             raise ValueError(f"{key!r} should be inside an object")
         if isinstance(key, str) and key not in value:
             return kind()

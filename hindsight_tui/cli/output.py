@@ -4,16 +4,14 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from engine.errors import InvalidInputError
 from engine.progress import Progress, quietly
+from engine.values import Fact, fact_as_data
 from hindsight_tui.display import escaped_for_terminal, glyph, iso_time, local_day, one_line, printable
-
-if TYPE_CHECKING:
-    from engine.values import Fact
 
 
 def say(text: str = "") -> None:
@@ -40,13 +38,11 @@ def confirm(question: str, yes: bool) -> None:
         raise InvalidInputError("cancelled; nothing was changed")
 
 
-def fact_json(fact: "Fact") -> dict[str, Any]:
-    from dataclasses import asdict
-
-    return {**asdict(fact), "said_at": iso_time(fact.said_at)}
+def fact_json(fact: Fact) -> dict[str, Any]:
+    return {**fact_as_data(fact), "said_at": iso_time(fact.said_at)}
 
 
-def say_fact(fact: "Fact") -> None:
+def say_fact(fact: Fact) -> None:
     replaced = f" (replaced by {fact.superseded_by})" if fact.superseded_by else ""
     why = f" — why: {one_line(fact.reason)}" if fact.reason else ""
     day = local_day(fact.said_at)

@@ -55,7 +55,7 @@ class Choices(OptionList):
             self.set_options(Option(row, id=key) for key, row in rows.items())
             self.scroll_y = top if current in rows else 0
             if rows:
-                self.highlighted = list(rows).index(current) if current in rows else min(index, len(rows) - 1)
+                self.highlighted = list(rows).index(str(current)) if current in rows else min(index, len(rows) - 1)
             else:
                 self._announced = None
         self._rows = dict(rows)
