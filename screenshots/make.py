@@ -15,7 +15,7 @@ from engine.home import Home
 from hindsight_tui.app import HindsightApp
 from hindsight_tui.demo.project import demo_memory
 
-WIDE, SMALL = (150, 36), (80, 24)
+WIDE, SMALL = (150, 31), (80, 24)
 SHOTS = {
     "facts": (WIDE, "textual-dark", ["j"]),
     "facts-80x24": (SMALL, "textual-light", []),

@@ -27,19 +27,28 @@ def demo_memory(cache: Path, progress: Progress = quietly) -> Iterator[tuple[Mem
     script = tomllib.loads(Path(__file__).with_name("conversations.toml").read_text(encoding="utf-8"))["conversation"]
     with tempfile.TemporaryDirectory(prefix="hindsight-demo-", ignore_cleanup_errors=True) as folder:
         user = Path(folder).resolve()
-        repository = user / "code/booking"
-        repository.mkdir(parents=True)
+        repository = _repository(user, "booking")
         with Memory(Home(user / ".hindsight/tui", cache, Roots.under(user))) as memory:
             bank = memory.bank_at(repository)
             memory.registry.follow(bank.id)
             for hooked in (False, True):
                 for conversation in (each for each in script if each.get("hooked", False) == hooked):
-                    records = _write(memory.home.roots, repository, conversation)
+                    place = _repository(user, conversation.get("repository", "booking"))
+                    records = _write(memory.home.roots, place, conversation)
                     if hooked:
                         _run_hook(memory, bank, records)
                 memory.retain_new([bank.id], progress)
                 memory.service.settle(bank.id, progress)
             yield memory, bank
+
+
+def _repository(user: Path, name: str) -> Path:
+    """The least that git takes for an empty repository, so the demo needs no git."""
+    git = user / "code" / name / ".git"
+    for folder in ("objects", "refs"):
+        (git / folder).mkdir(parents=True, exist_ok=True)
+    (git / "HEAD").write_text("ref: refs/heads/main\n", encoding="utf-8")
+    return git.parent
 
 
 def _fake_secrets() -> dict[str, str]:
@@ -64,7 +73,7 @@ def _write(roots: Roots, repository: Path, conversation: dict[str, Any]) -> list
         when = datetime.fromtimestamp(start + index * _SECONDS_A_TURN, UTC).isoformat()
         origin = {"uuid": str(uuid.uuid4()), "timestamp": when, "cwd": str(repository), "sessionId": session}
         records.append({"type": role, "message": {"role": role, "content": [block]}, **origin})
-    path = roots.claude / "projects/booking" / f"{session}.jsonl"
+    path = roots.claude / "projects" / repository.name / f"{session}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
     return records
