@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +15,12 @@ from engine.errors import HindsightError
 from engine.home import Roots
 from engine.inject.activity import SILENT, STOPPED, WARNED
 from engine.inject.held import held_by
+from engine.inject.recorder import Recorder
 from engine.inject.wording import memory_block
 from engine.recall.relevance import worth_injecting
 from engine.settings import load_settings
 from engine.sources.compaction import Compactions
 from engine.sources.reader import without_added_blocks
-from engine.store.changes import record_event
 from engine.store.database import Database
 from engine.store.handovers import INJECTED
 from engine.store.tables import EventRow
@@ -79,8 +78,7 @@ class PromptDesk:
         self._compactions = Compactions()
         self._screens: dict[int, Screen] = {}
         self._screening = threading.Lock()
-        # The answer must not wait for the write lock, which an import may hold.
-        self._recorder = ThreadPoolExecutor(1, "activity")
+        self._recorder = Recorder(database)
 
     def answer(self, prompt: Prompt, reply: dict[str, Any]) -> None:
         """Fills in `secrets`, `stop` and `context` as each is known, so that a caller out of time has a part."""
@@ -102,7 +100,7 @@ class PromptDesk:
             self._record(bank_id, prompt, SILENT, why=injection.silence)
 
     def close(self) -> None:
-        self._recorder.shutdown()
+        self._recorder.flush()
 
     def _injection(self, bank_id: int, prompt: Prompt) -> Injection:
         home = self._database.home._replace(roots=prompt.roots)
@@ -145,17 +143,11 @@ class PromptDesk:
             EventRow.action == STOPPED,
             col(EventRow.at) > time.time() - _RESEND_SECONDS,
         )
-        self._recorder.submit(time.time).result()  # whatever was queued is written by then
+        self._recorder.flush()
         with self._database.reading() as connection:
             details = connection.scalars(select(EventRow.detail).where(*lately)).all()
         return any(detail["mark"] == mark for detail in details)
 
     def _record(self, bank_id: int, prompt: Prompt, action: str, **detail: object) -> None:
-        milliseconds = round((time.time() - prompt.started_at) * 1000)
-
-        def write() -> None:
-            with self._database.writing() as connection:
-                facts = {"agent": prompt.agent, "milliseconds": milliseconds, **detail}
-                record_event(connection, bank_id, action, prompt.session, at=prompt.asked_at, **facts)
-
-        self._recorder.submit(write)
+        detail |= {"agent": prompt.agent, "at": prompt.asked_at}
+        self._recorder.record(bank_id, action, prompt.session, prompt.started_at, **detail)

@@ -2,11 +2,13 @@
 
 from sqlalchemy import Connection, text
 
+# CROSS fixes the order of the joins: left to itself, SQLite pairs every decision with every other first.
 _VERDICTS = text("""
     SELECT older.id, newer.id, replaces FROM llm_verdict AS verdict
-    JOIN fact AS older ON older.bank_id = :bank AND older.gist = verdict.older AND older.kind IN ('decision', 'rule')
-    JOIN fact AS newer ON newer.bank_id = :bank AND newer.gist = verdict.newer AND newer.kind IN ('decision', 'rule')
+    CROSS JOIN fact AS older INDEXED BY fact_gist ON older.bank_id = :bank AND older.gist = verdict.older
+    CROSS JOIN fact AS newer INDEXED BY fact_gist ON newer.bank_id = :bank AND newer.gist = verdict.newer
     WHERE verdict.bank_id = :bank AND replaces IS NOT NULL AND older.said_at < newer.said_at
+        AND older.kind IN ('decision', 'rule') AND newer.kind IN ('decision', 'rule')
     ORDER BY newer.said_at DESC
 """)
 

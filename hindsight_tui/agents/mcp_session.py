@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from engine.values import Fact, FactFilter, Kind, Query
 
 if TYPE_CHECKING:
     from engine.bank import Bank
+    from engine.inject.recorder import Recorder
     from engine.local_bank import LocalBank
     from engine.memory import Memory
 
@@ -40,6 +42,7 @@ class Session:
     def close(self, seconds: float) -> None:
         self._closed.set()
         if self._opened:
+            self._recorder.flush()
             self._opened[0].close(seconds)
 
     def answering_bank(self) -> "Bank":
@@ -50,17 +53,15 @@ class Session:
 
     def recall(self, query: str, limit: int, kind: Kind | None, max_tokens: int) -> str:
         from engine.inject.prompts import handed_over
-        from engine.store.changes import record_event
         from engine.store.handovers import RECALLED
 
-        started, (memory, bank) = time.time(), self._open()
+        started, bank = time.time(), self._open()[1]
         recalled = self.answering_bank().recall(
             Query(query, limit, max_tokens, FactFilter(kinds=(kind,) if kind else ()))
         )
         hits = [hit for hit in recalled.hits if not hit.fact.muted]
-        with memory.database.writing() as connection:
-            took, session = round((time.time() - started) * 1000), os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-            record_event(connection, bank.id, RECALLED, session, facts=handed_over(hits), milliseconds=took)
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+        self._recorder.record(bank.id, RECALLED, session, started, facts=handed_over(hits))
         lines = [f"{_line(hit.fact)} [relevance {hit.relevance:.0%}]" for hit in hits] or ["Nothing was found."]
         return "\n".join([*lines, *recalled.notices])
 
@@ -86,6 +87,12 @@ class Session:
         agents = [asdict(each) for each in check_agents(memory.home)]
         found = {"version": VERSION, "data": str(memory.home.data), **asdict(bank.status()), "agents": agents}
         return json.dumps(found, ensure_ascii=False)
+
+    @cached_property
+    def _recorder(self) -> "Recorder":
+        from engine.inject.recorder import Recorder
+
+        return Recorder(self._open()[0].database)
 
     def _writable(self) -> "LocalBank":
         from engine.banks.switches import mutes_for
