@@ -16,7 +16,7 @@ _REQUEST_WORDS = 6
 _CONCEPT = 1.6  # against 1 for a word
 _REQUEST_CONCEPTS = 6
 _PASTED_WORDS = 0.5
-_PASTED_TERMS = 200
+_PASTED_TERMS = 60  # from its two ends
 _TERSE_WORDS = 3  # "why does this fail?" leaves the subject to what was pasted
 
 

@@ -121,10 +121,12 @@ def _postings(reader: Any, lock: threading.Lock, term: bytes) -> tuple[Any, Floa
     try:
         with lock:
             matcher = reader.postings("terms", term)
-            matcher.id(), matcher.weight()
+            matcher._read_data()
+            gaps, weights, _ = matcher._data
     except TermNotFound:
         return NO_POSTINGS
     except Exception as error:
         raise DamagedIndexError from error
-    # One block holds them all. Taking it whole is many times quicker than stepping through it.
-    return np.array(matcher._ids, np.uint16), np.array(matcher._weights, np.float32)
+    # One block holds them all, and numpy decodes it many times quicker than Whoosh. Equal weights are stored once.
+    documents = np.cumsum(np.array(gaps, np.uint16), dtype=np.uint16)
+    return documents, np.broadcast_to(np.array(weights or 1, np.float32), len(documents))
