@@ -101,6 +101,18 @@ def test_a_decision_is_not_the_reason_for_its_neighbour(settled):
     assert (first.reason, second.reason) == ("the team likes birds.", None)
 
 
+def test_a_reason_is_not_borrowed_from_the_next_decision(settled):
+    later = "金額は整数で持つことにする。浮動小数点だと計算がずれるので。"
+    first, second = settled("日時はUTCで保存することにする。", "了解です。", later)
+    assert (first.reason, second.reason) == (None, "浮動小数点だと計算がずれるので。")
+
+
+def test_what_follows_a_yes_is_its_reason(settled):
+    proposal = "I'd page the orders list with a cursor."
+    [decision] = settled("the list is slow", proposal, "Yes, do that. Offsets also skip rows when an order is added.")
+    assert "skip rows" in decision.reason
+
+
 def test_an_answer_to_the_clients_question_is_a_decision(settled):
     answer = turn("user", "Which queue should we use? → SQS (Recommended). No server to run", "answer")
     [decision] = settled("add background jobs", "Let me ask first.", answer)
@@ -154,6 +166,8 @@ def test_the_agent_alone_decides_nothing(settled):
         "fix the login page because it crashes on submit",
         "the export is broken again",
         "このテスト直して",
+        "今は JST のまま入れている。",
+        "right now we store everything in one table",
     ],
 )
 def test_questions_musings_and_errands_settle_nothing(settled, said):

@@ -7,6 +7,7 @@ def test_chatter_and_acknowledgements_are_dropped(facts):
     working.append("The handler has no tests of its own yet, so I'm writing a small one before I change it.")
     done = 'Perfect! All 42 tests pass.\n\n::git-push{branch="main"}'
     assert not facts("ok continue", *(turn("agent", each) for each in [*working, done]), turn("user", "thanks!"))
+    assert not facts("How did that happen?")
     assert not facts("コミットして", "変更内容を確認します。")
 
 

@@ -12,7 +12,7 @@ from engine.retain.extract.notes import find_notes
 from engine.retain.extract.reader import Reader
 from engine.retain.extract.scene import Scene
 
-VERSION = 5
+VERSION = 6
 
 
 def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:

@@ -7,8 +7,8 @@ from engine.retain.extract import cues
 from engine.retain.extract.agreements import find_agreement
 from engine.retain.extract.background import add_background, surroundings
 from engine.retain.extract.finding import Finding
-from engine.retain.extract.layout import Sentence
-from engine.retain.extract.scene import Scene
+from engine.retain.extract.layout import Sentence, subjects
+from engine.retain.extract.scene import Scene, heard
 from engine.retain.extract.statements import add_statement, find_statements, is_explicit, leans_back, likelihoods
 from engine.retain.extract.wording import Piece, content_words, without_filler
 from engine.sources.turn import ANSWER_ARROW
@@ -28,6 +28,7 @@ def find_decisions(scene: Scene) -> list[Finding]:
         taken = find_agreement(scene) if part is scene.parts[0] else None
         if taken and not (settling and taken[0].kind == "note"):
             agreement, remark = taken
+            settling = [each for each in settling if not _backs_up(scene, agreement, each)]
             _add_remarks(scene, agreement, remark, settling)
             used = {agreement.anchor, *(each.source for each in agreement.statement)}
             stating[agreement.anchor] = 1
@@ -57,6 +58,7 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
         around = surroundings(scene, finding)
         reasons = {each: scene.reader.judge("explains", evidence) for each, evidence in around.items()}
         reasons = {each: reasons[each] for each in reasons if not _stands_alone(scene, each)}
+        reasons = {each: reasons[each] for each in reasons if each not in _spoken_for(scene)}
         waiting = [each for each in waiting if reasons.get(each.anchor, 0) < stating[each.anchor]]
         others = {each for other in (*kept, *waiting) for each in (other.anchor, *other.stated)}
         add_background(scene, finding, around, {each: reasons[each] for each in reasons if each not in others})
@@ -64,6 +66,12 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
             finding.kind = "note"
         kept.append(finding)
     return kept
+
+
+def _spoken_for(scene: Scene) -> set[Sentence]:
+    """What the user said beside a decision in another turn explains that one."""
+    parts = (part for other in (scene.earlier, scene.before, scene.after) for part in subjects(heard(other)))
+    return {each for part in parts if any(_stands_alone(scene, one) for one in part) for each in part}
 
 
 def _stands_alone(scene: Scene, sentence: Sentence) -> bool:
@@ -79,6 +87,13 @@ def _points_elsewhere(finding: Finding) -> bool:
     """Such as "do all of them that way", which nobody could understand in a list."""
     text = " ".join(each.text for each in finding.statement)
     return not finding.agreed and bool(_POINTS.search(text)) and ANSWER_ARROW not in text
+
+
+def _backs_up(scene: Scene, agreement: Finding, sentence: Sentence) -> bool:
+    """The sentence after a yes says why, unless it is worded as a condition or a decision of its own."""
+    text = without_filler(sentence.text)
+    follows = sentence.number == agreement.anchor.number + 1 and sentence.line == agreement.anchor.line
+    return follows and not (_amends(text) or cues.EXCEPTION.search(text) or is_explicit(scene, sentence))
 
 
 def _add_remarks(scene: Scene, agreement: Finding, remark: str, settling: list[Sentence]) -> None:

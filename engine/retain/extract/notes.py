@@ -8,7 +8,7 @@ from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.layout import LONGEST_SENTENCE, Sentence, names_speaker, spoken
 from engine.retain.extract.reader import Reader
-from engine.retain.extract.wording import join
+from engine.retain.extract.wording import content_words, join
 
 ROOM = 500
 _MAX_NOTES = 24  # of one turn in a conversation, where more is a paste
@@ -73,6 +73,8 @@ def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:
 
 def _is_chatter(sentence: Sentence) -> bool:
     if sentence.role == "user":
+        if sentence.text[-1] in "?？" and len(content_words(sentence.text)) < 2:
+            return True
         return bool(_BARE.fullmatch(sentence.text) or cues.WORKFLOW.fullmatch(sentence.text))
     return bool(_BARE.fullmatch(sentence.text) or _PROGRESS.match(sentence.text) or _ALL_WELL.fullmatch(sentence.text))
 

@@ -16,9 +16,10 @@ from engine.values import Kind
 _LEANS_BACK = re.compile(
     r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
 )
-# An errand to look something up, a description of what is lacking, or a remark on the conversation itself.
+# An errand to look something up, a description of how things stand, or a remark on the conversation itself.
 _AT_HAND = re.compile(
-    r"^(?:search (?:if|whether|for)|look (?:at|for|into)|see |check (?:if|whether)|there(?: is|['’]?s| are) no"
+    r"^(?:right now|currently|at the moment),? |^(?:今|いま|現在|現状)は.*[てで](?:いる|る|います)。?$"
+    r"|^(?:search (?:if|whether|for)|look (?:at|for|into)|see |check (?:if|whether)|there(?: is|['’]?s| are) no"
     r"|the above)|\b(?:give|show|tell) me\b|\.\w{1,4}:\d+",
     re.IGNORECASE,
 )

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from engine.recall.terms import terms
 from engine.retain.extract.layout import Sentence
+from engine.terms import terms
 
 _FILLER = re.compile(
     r"(?:(?:ok(?:ay)?|so|and|also|oh|ah|ugh|hmm+|well|yeah|yep|yes|nah|nope|right|btw|then|alright|actually|yikes|fyi"
