@@ -39,16 +39,19 @@ def scan_thoroughly(
     database: Database, transcripts: Transcripts, roots: Roots, progress: Progress = quietly, everything: bool = False
 ) -> None:
     """Also reads Codex's databases and the banks, and looks back over old text for new rules and new values."""
-    from engine.defense.scanning import FileScan, scan_memory
+    from engine.defense.knowledge import Knowledge
+    from engine.defense.scanning import FileScan, HeldStrings, scan_memory
     from engine.defense.stored import erase_new_copies
 
     present = list_files(database, transcripts, roots, costly=True, everything=everything)
-    FileScan(database, _marks(database, transcripts, present), thorough=True).read(present, progress)
+    held = HeldStrings()
+    FileScan(database, _marks(database, transcripts, present), thorough=True, held=held).read(present, progress)
     erase_new_copies(database)
+    knowledge = Knowledge(database)
     for done, bank_id in enumerate(transcripts):
         progress("Scanning memory", done, len(transcripts))
-        scan_memory(database, bank_id)
-    FileScan(database, _marks(database, transcripts, present), thorough=True).look_back(present, progress)
+        scan_memory(database, bank_id, knowledge)
+    FileScan(database, _marks(database, transcripts, present), thorough=True, held=held).look_back(present, progress)
     erase_new_copies(database)
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -34,6 +34,9 @@ STORED_TURN, STORED_FACT = "stored turn", "stored fact"
 _SEALED_BYTES = 4096
 _SAVE_SECONDS = 1
 _MOST_REMEMBERED = 200_000
+_MOST_HELD = 32_000_000  # characters
+
+Strings = set[str | bytes]
 
 
 @dataclass
@@ -46,8 +49,9 @@ class _Result:
 class _Clean(set[int]):
     """The hashes of strings that held nothing. Clients write most strings twice, and agents read a file many times."""
 
-    def search(self, document: Document, find: Callable[[list[bytes]], list[Match]]) -> list[Match]:
-        fresh = [string for string in document.strings() if hash(string) not in self]
+    def search(self, strings: Iterable[str | bytes], find: Callable[[list[bytes]], list[Match]]) -> list[Match]:
+        if not (fresh := [string for string in strings if hash(string) not in self]):
+            return []
         if not (matches := find(joined(fresh))):
             if len(self) > _MOST_REMEMBERED:
                 self.clear()
@@ -55,18 +59,35 @@ class _Clean(set[int]):
         return matches
 
 
+class HeldStrings:
+    """The strings of files that were just read whole, so that looking back seldom has to parse them again."""
+
+    def __init__(self, room: int = _MOST_HELD) -> None:
+        self.by_path: dict[str, Strings] = {}
+        self._room = room
+
+    def begin(self, path: str, size: int) -> Strings | None:
+        return self.by_path.setdefault(path, set()) if size <= self._room else None
+
+    def end(self, path: str) -> None:
+        self._room -= sum(map(len, self.by_path.get(path, ())))
+
+
 def memory_path(bank_id: int) -> str:
     return f"memory:{bank_id}"
 
 
 class FileScan:
-    def __init__(self, database: Database, marks: Mapping[str, Any], thorough: bool = False) -> None:
+    def __init__(
+        self, database: Database, marks: Mapping[str, Any], thorough: bool = False, held: HeldStrings | None = None
+    ) -> None:
+        self._held = held or HeldStrings(room=0)
         self._database = database
         self._marks = marks
         self._thorough = thorough
         self._knowledge = Knowledge(database)
         self._indexes: dict[int, FingerprintIndex] = {}
-        self._clean: dict[int | None, _Clean] = defaultdict(_Clean)  # one for each way of searching
+        self._clean: dict[int | str, _Clean] = defaultdict(_Clean)  # one for each way of searching
 
     def read(self, files: Present, progress: Progress) -> None:
         due = {
@@ -105,19 +126,24 @@ class FileScan:
 
     def _read(self, file: AgentFile, status: os.stat_result) -> _Result:
         knowledge = self._knowledge
-        mark = {"offset": 0, "rules": _rules(knowledge, file.bank_id), "serial": knowledge.serial, "problem": None}
+        rules = _rules(knowledge, file.bank_id)
+        mark = {"offset": 0, "rules": rules, "serial": knowledge.serial, "problem": None}
         if has_lines(file) and self._trusted(file) and self._only_grew(file, status):
             mark = self._marks[file.path]._asdict()
         result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
-        clean = self._clean[file.bank_id]
+        clean, find = self._clean[rules], partial(self._find, file.bank_id)
+        held = None if mark["offset"] else self._held.begin(file.path, status.st_size)
         for document in _readable(file, result):
-            known = len(knowledge.secrets)
-            if matches := clean.search(document, partial(self._find, file.bank_id)):
+            known, strings = len(knowledge.secrets), document.strings()
+            if held is not None:
+                held.update(strings)
+            if matches := clean.search(strings, find):
                 result.places += self._places(file, status, document, matches)
             if len(knowledge.secrets) > known:  # what was clean may hold a bare copy
                 for each in self._clean.values():
                     each.clear()
             result.mark["offset"] = document.settled
+        self._held.end(file.path)
         result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
         return result
 
@@ -135,8 +161,12 @@ class FileScan:
             return [match for text in texts for match in self._knowledge.with_copies(text, [], index)]
 
         result = _Result(mark._asdict() | {"serial": self._knowledge.serial}, None)
+        clean, held = self._clean[mark.serial], self._held.by_path.get(file.path)
+        # Another process may have read further since.
+        if held and mark.stamp == stamp(file, status) and not clean.search(held, copies):
+            return result
         for document in _readable(file, result):
-            if document.may_hold(index.copies) and (matches := self._clean[mark.serial].search(document, copies)):
+            if document.may_hold(index.copies) and (matches := clean.search(document.strings(), copies)):
                 result.places += self._places(file, status, document, matches)
         return result
 
@@ -184,9 +214,9 @@ def _rules(knowledge: Knowledge, bank_id: int | None) -> str:
     return knowledge.database.digest(signature(), repr(patterns), knowledge.pardons)
 
 
-def scan_memory(database: Database, bank_id: int) -> None:
+def scan_memory(database: Database, bank_id: int, knowledge: Knowledge | None = None) -> None:
     """A bank holds a secret only if its rule was off, or did not exist, when the text was stored."""
-    knowledge, path = Knowledge(database), memory_path(bank_id)
+    knowledge, path = knowledge or Knowledge(database), memory_path(bank_id)
     with database.reading() as connection:
         revision = connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
         turns = connection.execute(select(func.count(), func.max(TurnRow.id)).where(TurnRow.bank_id == bank_id)).one()

@@ -8,15 +8,25 @@ from typing import Any
 
 from engine.defense.detect.literals import Literal, is_generated, is_made_up, is_stand_in, keeps, literal_at, whole
 from engine.defense.detect.match import Span
-from engine.defense.detect.names import Promise, promise_of
-from engine.defense.detect.private_keys import key_block, key_ending
-from engine.defense.detect.prose import told_after, told_before
+from engine.defense.detect.names import NAME_BYTES, Promise, name_ending, promise_of
+from engine.defense.detect.private_keys import key_block, key_body, key_ending
+from engine.defense.detect.prose import told_after, told_before, told_of_name
 from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
-from engine.defense.detect.surroundings import column, following, nearby, prefixed, unknown_variable
+from engine.defense.detect.surroundings import (
+    below,
+    column,
+    following,
+    in_call,
+    nearby,
+    preceding,
+    prefixed,
+    random_word,
+    section,
+    unknown_variable,
+)
 
 Check = Callable[[bytes, Any], Span | list[Span] | None]
 
-_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _IN_DIGEST = re.compile(rb"(?:sha(?:1|256|384|512)[=:-]|h1:)[\w+/-]*$")
 _READS = re.compile("(?i)get|is|has|check|split|parse|find|read|load|pass(?!w|phrase)")
 _BLOB = re.compile(rb"[A-Za-z0-9+/]{24}")
@@ -35,9 +45,12 @@ _DEFAULT_PASSWORD = re.compile(
     rb"|x-oauth-basic|(?-i:[A-Z]+(?:_[A-Z]+)+)|\d{1,5}|.{1,3}"
 )
 _LOCAL = re.compile(rb"@(?:localhost|127\.0\.0\.1|host(?:name)?\b|[\w.]*example\.)")
-_CARD_WORDS = re.compile("(?i)card|visa|master|amex|jcb|\\bcc|\\bpan\\b|pay|カード|クレカ|決済".encode())
+_CARD_WORDS = re.compile(
+    rb"(?i)card|visa|master|amex|jcb|\bcc|\bpan\b|pay|\bexp(?:ir|\b|_)|cv[vc]|(?<!/)\b[01]\d/\d\d\b(?!/)|"
+    + "カード|クレカ|決済|有効期限".encode()
+)
 _CARD_START = re.compile(r"4\d{15}|4\d{18}|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[0689]\d{12}")
-_NUMBER_GOES_ON = re.compile(rb"\w|[-.]\d|;? [\dA-F]{4,5}\b")
+_NUMBER_GOES_ON = re.compile(rb"\w|-\w|\.\d|;? [\dA-F]{4,5}\b")
 _NUMBER_BEGAN = re.compile(rb"(?:(?<!\\)[A-Za-z_]|\d[-.]?|\b[\dA-F]{4,5};? )$")
 
 
@@ -72,9 +85,7 @@ def named(text: bytes, found: Any) -> Span | None:
     if _PLAINLY_CODE.match(text, found.end()):
         return None
     start, end = found.span(1)
-    before = text[max(start - 80, 0) : start]
-    lead = before.rstrip(_NAME_BYTES)
-    name = (before[len(lead) :] + text[start:end]).decode()
+    lead, name = name_ending(text, start, end)
     if not (promise := promise_of(name)) or not (literal := literal_at(text, found.end())):
         return None
     if literal.quoted and (scheme := _SCHEME.match(literal.value)):
@@ -119,6 +130,21 @@ def _means_otherwise(text: bytes, lead: bytes, name: str, link: bytes, literal: 
     return (name, link, literal.quoted) == ("key", b"=", True) or bool(name == "pass" and _ROUND.search(lead))
 
 
+def named_value(text: bytes, found: Any) -> Span | None:
+    """As `named`, where the pattern has already marked the value's ends."""
+    return _if_promised(text, found, name_ending(text, *found.span(1))[1])
+
+
+def into_file(text: bytes, found: Any) -> Span | None:
+    """A literal written to a file whose name promises a secret."""
+    return _if_promised(text, found, found[2].decode().rpartition("/")[2].removesuffix(".txt"))
+
+
+def _if_promised(text: bytes, found: Any, name: str) -> Span | None:
+    start, end = span = _value(found)
+    return span if keeps(promise_of(name), Literal(span, text[start:end], False), plain=False) else None
+
+
 def argument(text: bytes, found: Any) -> Span | None:
     """As `named`, in a call. A list of names has the same look, so words are not believed."""
     if text[found.end() : found.end() + 1] not in (b'"', b"'") or not (span := named(text, found)):
@@ -135,7 +161,7 @@ def spaced(text: bytes, found: Any) -> Span | None:
     if not like_code or _WORD.match(text, found.end()) or not (span := named(text, found)):
         return None
     value = text[span[0] : span[1]]
-    flag = text[max(start - 30, 0) : start].rstrip(_NAME_BYTES[:-1]).endswith(b"--")
+    flag = text[max(start - 30, 0) : start].rstrip(NAME_BYTES[:-1]).endswith(b"--")
     believed = is_generated(value, 12) or (is_made_up(value) and (flag or re.search(rb"\d", value)))
     return span if believed and not re.search(rb"^[(\[{<.]|^[\w-]+=[^=]", value) else None
 
@@ -165,7 +191,7 @@ def generated(text: bytes, found: Any) -> Span | None:
 def url_password(text: bytes, found: Any) -> Span | None:
     start, end = _value(found)
     value = text[start:end]
-    if is_stand_in(value) or _DEFAULT_PASSWORD.fullmatch(value) or re.match(rb"\d{2,5}[/?]|//|:", value):
+    if is_stand_in(value) or _DEFAULT_PASSWORD.fullmatch(value) or re.match(rb"\d{2,5}[/?]|//|:|[a-z]+\d*/$", value):
         return None
     if value.isalpha() and not looks_random(value) and (_LOCAL.match(text, end) or b"pass" in value.lower()):
         return None
@@ -245,5 +271,14 @@ CHECKS: dict[str, Check] = {
         column,
         told_after,
         told_before,
+        told_of_name,
+        named_value,
+        into_file,
+        key_body,
+        below,
+        in_call,
+        preceding,
+        random_word,
+        section,
     )
 }

@@ -36,14 +36,33 @@ def compiled(pattern: str) -> Any:
 
 
 @cache
-def _hints() -> Any:
-    """One pass over a text tells which patterns are worth running."""
-    hints = re2.Set.SearchSet(_options())
-    for form in forms():
-        hints.Add(as_bytes(form.hint or form.pattern))
-    hints.Add(b"")
-    hints.Compile()
-    return hints
+def _hints() -> list[tuple[Any, list[int]]]:
+    """Sets of hints, each with the numbers of its forms.
+
+    Those that run on through a word stand apart: with the others, their automaton's states would multiply.
+    """
+    hints = [as_bytes(form.hint or form.pattern) for form in forms()]
+    sets = []
+    for runs_on in (False, True):
+        numbers = [number for number, hint in enumerate(hints) if (b"*" in hint) == runs_on]
+        searcher = re2.Set.SearchSet(_options())
+        for number in numbers:
+            searcher.Add(hints[number])
+        searcher.Add(b"^")  # not the empty pattern, which RE2 would stop to note at every byte
+        searcher.Compile()
+        sets.append((searcher, numbers))
+    return sets
+
+
+def _worth_running(text: bytes) -> list[Form]:
+    hinted: list[int] = []
+    for searcher, numbers in _hints():
+        # The last hint matches anything, so no answer at all means that RE2 ran out of memory.
+        if not (answer := searcher.Match(text)):
+            hinted += numbers
+        elif len(answer) > 1:
+            hinted += [numbers[index] for index in answer if index < len(numbers)]
+    return [forms()[number] for number in sorted(hinted)]
 
 
 class Detector:
@@ -68,10 +87,7 @@ class Detector:
         return found
 
     def _built_in(self, text: bytes) -> list[Match]:
-        every = forms()
-        # The last hint matches anything, so no answer at all means that RE2 ran out of memory.
-        hinted = _hints().Match(text) or range(len(every))
-        found = [match for index in sorted(hinted) if index < len(every) for match in _matches(every[index], text)]
+        found = [match for form in _worth_running(text) for match in _matches(form, text)]
         if self._cache_folder and compiled(VENDOR_HINT).search(text):
             found += vendor_matches(text, self._cache_folder)
         return found

@@ -17,6 +17,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _QUALIFIERS = _words(
     "prod production staging stg dev development live test local old new value val b base hex v str string plain"
@@ -42,6 +43,13 @@ _ABOUT = _words(
 )
 
 
+def name_ending(text: bytes, start: int, end: int) -> tuple[bytes, str]:
+    """The whole name of which this span is the last part, and the text before it."""
+    before = text[max(start - 80, 0) : start]
+    lead = before.rstrip(NAME_BYTES)
+    return lead, (before[len(lead) :] + text[start:end]).decode()
+
+
 def is_about(name: str) -> bool:
     """Whether it names something other than a secret, as `client_id` and `checksum` do."""
     words = [word.lower() for word in _WORD.findall(name)]
@@ -61,7 +69,8 @@ def promise_of(name: str) -> Promise:
     if last in ("pass", "pwd", "pw", "psk", "pswd", "sshpass", "dbpass", "keypass", "rootpw", "bindpw", "pgpass"):
         return Promise.SECRET
     if last.endswith("secret"):
-        return Promise.SECRET
+        # Kubernetes gives these the name of a Secret.
+        return Promise.MAYBE if before in ("pull", "existing", "tls") else Promise.SECRET
     if last.endswith("token"):
         return Promise.NOTHING if before in _NOT_SECRET - {"project", "job"} or "public" in words else Promise.TOKEN
     if last.endswith(("key", "keys")):

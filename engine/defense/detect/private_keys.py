@@ -9,13 +9,13 @@ from engine.defense.detect.randomness import is_placeholder, looks_random
 RULE = "private_key_pem"
 # What stands between two lines: breaks, escaped or not, quotes, diff and comment signs, and line numbers.
 _GAP = (
-    rb"""(?:\\++[nrt]|&\#1[03];|[\s"'`,>\#*|\\;.-]|\+(?=[\s"'])|//(?=\s)|\xe2\x86\x92"""
+    rb"""(?:\\++[nrt]|%0[AD]|&\#1[03];|[\s"'`,>\#*|\\;.-]|\+(?=[\s"'])|//(?=\s)|\xe2\x86\x92"""
     rb"""|\d{1,6}(?=\xe2\x86\x92|[\t :|-]|\\+t):?|[\w./-]{1,80}[-:]\d{1,6}[-:]){0,60}?"""
 )
 _HEADER = rb"(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\n\\]{0,100}"
 _NEXT = re.compile(
     _GAP
-    + rb"(?:(?P<end>-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5})|"
+    + rb"(?:(?P<end>-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5}|-----END OpenVPN[ \w]+-----)|"
     + _HEADER
     + rb"|(?P<line>[A-Za-z0-9+/=]{16,}+)"
     rb"(?![-.:]\w{0,4}[-:])|(?P<last>[A-Za-z0-9+/=]{1,15}+)(?=(?:\s|\\+[nr]){1,4}=\w{4}\W|" + _GAP + rb"-{4,5} ?END))"
@@ -23,13 +23,28 @@ _NEXT = re.compile(
 _CUT_LINE = re.compile(rb"(?:\r?\n|\\+n)[A-Za-z0-9+/=]{4,15}(?=$|\.\.\.|\xe2\x80\xa6)")
 _LINE = re.compile(rb"(?:\\+[nrt])*\+?([A-Za-z0-9+/]{24,}+)")
 _ANY_LINE = re.compile(rb"(?<!\\)[A-Za-z0-9+/=]{40,}+")
-_LONGEST_KEY, _LONGEST_GAP = 16384, 64
+_LONGEST_KEY, _LONGEST_GAP, _WIDEST_MARGIN = 16384, 64, 100
 _OPENSSH_PREAMBLE = b"b3BlbnNzaC1rZXk"
 
 
 def key_block(text: bytes, found: Any) -> Span | None:
-    end, real = found.end(), False
-    while part := _NEXT.match(text, end):
+    return _key_from(text, found.start(), found.end())
+
+
+def key_body(text: bytes, found: Any) -> Span | None:
+    start = found.start()
+    return None if b"BEGIN " in text[max(start - 200, 0) : start] else _key_from(text, start, start)
+
+
+def _key_from(text: bytes, start: int, end: int) -> Span | None:
+    real = False
+    # A log puts a time or a service's name, of one width, before every line.
+    margin = text[max(start - _WIDEST_MARGIN, 0) : start].rpartition(b"\n")[2]
+    margin = re.split(rb"[^\x00-\x7f]", margin)[-1]
+    logged = re.compile(rb"\r?\n[^\n]{%d} " % (len(margin) - 1)) if margin.endswith(b" ") else None
+    while part := _NEXT.match(text, end) or (
+        logged and (skipped := logged.match(text, end)) and _NEXT.match(text, skipped.end())
+    ):
         end = part.end()
         if part["end"]:
             break
@@ -37,7 +52,7 @@ def key_block(text: bytes, found: Any) -> Span | None:
     else:
         if cut := _CUT_LINE.match(text, end):
             end = cut.end()
-    return (found.start(), end) if real else None
+    return (start, end) if real else None
 
 
 def key_ending(text: bytes, found: Any) -> Span | None:

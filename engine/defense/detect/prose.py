@@ -14,10 +14,10 @@ from engine.defense.detect.literals import (
     whole,
 )
 from engine.defense.detect.match import Span
-from engine.defense.detect.names import Promise
+from engine.defense.detect.names import Promise, name_ending, promise_of
 
-_REACH = 130
-_CHOSEN = re.compile("(?i)pass|pw|pin|cred|login|パス|暗証|合言葉|認証情報|ログイン".encode())
+_REACH, _OPENING = 130, 24
+_CHOSEN = re.compile("(?i)pass|pw|pin|cred|login|ＰＷ|パス|暗証|合言葉|認証情報|ログイン".encode())
 _NUMERIC = re.compile("(?i)pin|passcode|passw|暗証|パスコード|パスワード".encode())
 _UNUSUAL = re.compile(
     rb"[A-Za-z][0-9!#$%@]|[0-9][A-Za-z]|[a-z][A-Z]|\d{4}|[\"'`]\w|\xe3\x80\x8c|[a-z]{14}|[a-z]-[a-z]+-"
@@ -28,6 +28,7 @@ _LINK = re.compile(
     r"""(?ix) (?:
         (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})? (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|:|\ -|\ —)
             (?:\ (?:now|still|just|currently|always|actually|(?:been\ )?(?:set|changed|reset)\ to))* :?
+        | ,?(?:\ and|\ but)?\ the\ (?:new|current)\ (?:one|value)\ is:?
         | \ has\ been\ (?:set|changed|reset)\ to
         | \ ? (?:は|が|を|も|：|:|＝|=|→|】|」|）) (?:、|今は|現在|仮で|とりあえず)*
         | 　 | \ ?(?:->|=>|（|\()
@@ -36,7 +37,7 @@ _LINK = re.compile(
 _DIGEST = re.compile(rb"(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _LABELLED_DIGEST = re.compile(rb"\W?(?:[\w.]+-){2,}[0-9a-f]{16,}")
 _OTHER_THING = re.compile(
-    r"(?i)\b(?:commit|sha|hash|id|ids|fingerprint|digest|checksum|request|branch|file|version|named?|trace|build"
+    r"(?i)\b(?:public|commit|sha|hash|id|ids|fingerprint|digest|checksum|request|branch|file|version|named?|trace|build"
     r"|session|ticket|revision|pr|etag|uuid)\b|コミット|ハッシュ|ブランチ|ファイル".encode()
 )
 _NOT_A_SECRET = re.compile(
@@ -81,6 +82,25 @@ def told_after(text: bytes, found: Any) -> Span | None:
         elif _believed(keyword, literal, chosen, linked, adjacent=gap.strip() == b""):
             return whole(text, literal)
     return None
+
+
+def told_of_name(text: bytes, found: Any) -> Span | None:
+    """`set GH_TOKEN to …`, `DB_PASSWORDは…です`: a name from code, in a sentence."""
+    if not _UNUSUAL.search(text, found.end(), found.end() + _OPENING):
+        return None
+    name = name_ending(text, *found.span(1))[1]
+    if not (promise := promise_of(name)) or not (literal := literal_at(text, found.end())):
+        return None
+    if name.isalpha() and (name.islower() or name.istitle()) and name.lower() != "pass":
+        return None  # a plain word, which `told_after` reads with more care
+    if promise == Promise.MAYBE and not name.isupper():
+        return None
+    chosen = promise >= Promise.SECRET
+    believed = _believed(name.encode(), literal, chosen, linked=True, adjacent=False)
+    # In `rename X to Y`, the second is a name too.
+    if believed and not is_generated(literal.value, 8) and promise_of(literal.value.decode(errors="replace")):
+        return None
+    return whole(text, literal) if believed else None
 
 
 def told_before(text: bytes, found: Any) -> Span | None:

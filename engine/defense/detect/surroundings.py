@@ -5,7 +5,7 @@ from typing import Any
 
 from engine.defense.detect.literals import is_generated, keeps, literal_at
 from engine.defense.detect.match import Span
-from engine.defense.detect.names import Promise, is_about, promise_of
+from engine.defense.detect.names import Promise, is_about, name_ending, promise_of
 from engine.defense.detect.spelling import randomness
 
 _AFTER, _BEFORE, _SOON = 200, 120, 40
@@ -24,6 +24,9 @@ _OWN_NAME = re.compile(rb"""([\w.-]+)["'`]?[ \t]*[:= ][ \t]*["'`]?$""")
 _OTHER_THING = re.compile(
     "(?i)public|\\bids?\\b|hash|fingerprint|commit|digest|session |\\bENC\\[|公開|ハッシュ".encode()
 )
+_ARGUMENT = re.compile(rb"""[(,=] ?b?["']([\w+/-]{12,200}+=*)["']""")
+_ENTRY = re.compile(rb"""([ \t]+)(?:- )?(?:["']?([\w.-]{1,60})["']?: )?["']?([!#-&(-+\--~]*+)[^\n]{0,200}+(?:\n|$)""")
+_MOST_ENTRIES = 50
 _CELL_BORDER = re.compile(rb"\||\t|,|\xe2\x94\x82")
 _CELL_TEXT = re.compile(rb"""[ "`*]*(.*?)[ "`*\r]*""")
 _LONGEST_ROW = 1000
@@ -73,6 +76,8 @@ def prefixed(text: bytes, found: Any) -> Span | None:
 def following(text: bytes, found: Any) -> Span | None:
     """The first random word soon after "password" or a user's name, whatever the syntax between them."""
     start = found.end() - 1
+    if text.endswith(b"git", 0, found.start()) and found[0].startswith(b"@"):
+        return None  # a repository's address
     line = text[start : start + _SOON + 66].partition(b"\n")[0]
     for word in _MIXED_WORD.finditer(line):
         if word.start() > _SOON or _OTHER_THING.search(line, 0, word.start()):
@@ -80,6 +85,68 @@ def following(text: bytes, found: Any) -> Span | None:
         if _is_secret(word[0], 10) and not _named_otherwise(line, word.start()):
             return start + word.start(), start + word.end()
     return None
+
+
+def preceding(text: bytes, found: Any) -> Span | None:
+    """The last random word before a remark that calls it a password."""
+    end = found.start()
+    start = max(text.rfind(b"\n", max(end - _BEFORE, 0), end), end - _BEFORE, 0)
+    for word in reversed(list(_MIXED_WORD.finditer(text, start, end))):
+        if end - word.end() < _SOON and _is_secret(word[0], 10) and not _named_otherwise(text, word.start()):
+            return word.span()
+    return None
+
+
+def random_word(text: bytes, found: Any) -> Span | None:
+    return found.span(1) if _is_mixed_secret(found[1]) else None
+
+
+def in_call(text: bytes, found: Any) -> list[Span]:
+    start = found.end() - 1
+    line = text[start : start + _AFTER].partition(b"\n")[0]
+    return [
+        (start + each.start(1), start + each.end(1))
+        for each in _ARGUMENT.finditer(line)
+        if (_is_mixed_secret(each[1]) or _is_named_key(line, each)) and not _labelled_otherwise(line, each)
+    ]
+
+
+def _labelled_otherwise(line: bytes, argument: re.Match[bytes]) -> bool:
+    """An argument before this one, as in `Credentials(id, "…")`, is no label."""
+    return not argument[0].startswith(b",") and _named_otherwise(line, argument.start(1))
+
+
+def _is_named_key(line: bytes, argument: re.Match[bytes]) -> bool:
+    return line.endswith(b"key", 0, argument.start()) and _is_secret(argument[1])
+
+
+def below(text: bytes, found: Any) -> Span | None:
+    """Alone under a line that ends with a secret's name. A digest stands like that too, but for a command's output."""
+    lead, name = name_ending(text, *found.span(1)) if found[1].isascii() else (b"", "secret")
+    line = text[max(found.start() - _BEFORE, 0) : found.start()].rpartition(b"\n")[2]
+    if promise_of(name) < Promise.TOKEN or lead.endswith(b"</") or _OTHER_THING.search(line):
+        return None
+    value = found[2]
+    if re.search(rb"=[^=]|^[a-z]+\.|^-", value):
+        return None
+    return found.span(2) if _is_mixed_secret(value) or (b"$ " in line and _is_secret(value)) else None
+
+
+def section(text: bytes, found: Any) -> list[Span]:
+    """The long random values that are indented under a heading such as `tokens:`."""
+    line = text[max(found.start() - _BEFORE, 0) : found.start()].rpartition(b"\n")[2]
+    depth, position, spans = len(line) - len(line.lstrip()), found.end(), []
+    for _ in range(_MOST_ENTRIES):
+        if not (entry := _ENTRY.match(text, position)) or len(entry[1]) <= depth or not entry[3].strip(b"{["):
+            break
+        if _is_secret(entry[3]) and not entry[3].startswith(b"0x") and not is_about((entry[2] or b"").decode()):
+            spans.append(entry.span(3))
+        position = entry.end()
+    return spans
+
+
+def _is_mixed_secret(value: bytes) -> bool:
+    return value not in (value.lower(), value.upper()) and _is_secret(value, 10)
 
 
 def _is_secret(value: bytes, shortest: int = 20) -> bool:

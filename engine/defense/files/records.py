@@ -6,7 +6,10 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
+
+import orjson
 
 from engine.defense.detect.escapes import JSON_OPENINGS, Unescaped
 from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes, merged
@@ -34,24 +37,30 @@ class Edit(NamedTuple):
 def parse(raw: bytes) -> Any:
     """None unless it is a JSON object or array."""
     try:
-        record = json.loads(raw.removeprefix(BOM_UTF8).decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
+        record = orjson.loads(raw)
+    except ValueError:  # it refuses half a surrogate pair, which clients write when they cut a string short
+        try:
+            record = json.loads(raw.removeprefix(BOM_UTF8).decode(errors="replace"))
+        except (ValueError, RecursionError):
+            return None
     return record if isinstance(record, dict | list) else None
 
 
 def strings_of(record: Any) -> list[str]:
     """Each distinct one once."""
     strings: dict[str, None] = {}
-    pending = [("", record)]
-    for key, value in pending:
-        if type(value) is str:
-            if key not in STRUCTURAL and len(value) >= _SHORTEST and not (key in _MEDIA_KEYS and _MEDIA.match(value)):
+    pending: list[Iterable[tuple[str, Any]]] = [[("", record)]]
+    for fields in pending:
+        for key, value in fields:
+            kind = type(value)
+            if kind is str:
+                if key in STRUCTURAL or len(value) < _SHORTEST or (key in _MEDIA_KEYS and _MEDIA.match(value)):
+                    continue
                 strings[f'{label}{value}"' if (label := _label(key)) else value] = None
-        elif type(value) is dict:
-            pending += value.items()
-        elif type(value) is list:
-            pending += [(key, item) for item in value]
+            elif kind is dict:
+                pending.append(value.items())
+            elif kind is list:
+                pending.append(zip(repeat(key), value))
     return list(strings)
 
 
