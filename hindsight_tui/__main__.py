@@ -15,6 +15,7 @@ def _import_own_engine() -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, collecting takes a sixth of the time spent on imports
+    sys.setswitchinterval(0.0005)  # a key press or a prompt waits this long for an import, after each of its queries
     _import_own_engine()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would spin on the cores that the model needs
     os.umask(0o077)  # the index libraries create their own files

@@ -11,6 +11,7 @@ import pty
 import select
 import statistics
 import subprocess
+import sys
 import termios
 import time
 import uuid
@@ -19,7 +20,7 @@ from pathlib import Path
 from tests.agents.test_hook import TOKEN, hook
 from tests.agents.test_mcp import McpClient
 from tests.benchmarks.recall_scale import PROJECTS, timed
-from tests.benchmarks.year import build
+from tests.benchmarks.year import build, write_transcripts
 from tests.conftest import CACHE
 from tests.world import World, wait_until
 
@@ -81,7 +82,7 @@ def app(world):
         for key, text in VIEWS.items():
             waits.append(terminal.press(key, text))
             if key in "27":
-                terminal.press("\x1b[B", "")  # out of the box that takes typing
+                terminal.press("\x1b", "")  # out of the box that takes typing
         report(f"app: {visit} change of view", waits)
     report("app: delete", [terminal.press("d", "Deleted") for _ in range(3)])
     print(f"app: {resident(terminal.process)}")
@@ -99,7 +100,14 @@ def agents(world):
     client.wait_until_synced()
     hook(world, "warm up the detectors with a prompt")
     time.sleep(3)
-    report("hook", [timed(lambda: hook(world, prompt, session_id=str(uuid.uuid4()))) for prompt in PROMPTS])  # noqa: B023
+
+    def ask_hook(prompt):
+        hook(world, prompt, session_id=str(uuid.uuid4()))
+
+    report(
+        "a bare Python start", [timed(subprocess.run, [sys.executable, "-c", "import json, socket"]) for _ in range(9)]
+    )
+    report("hook", [timed(ask_hook, prompt) for prompt in PROMPTS])
     for tool in ("recall", "reflect"):
         report(f"MCP: {tool}", [timed(lambda: client.call(tool, query=prompt)) for prompt in PROMPTS])  # noqa: B023
     report("MCP: sync status", [timed(client.call, "sync_status") for _ in range(3)])
@@ -114,6 +122,10 @@ def agents(world):
     report("Stop hook", [timed(lambda: hook(world, "", conversation, hook_event_name="Stop")) for _ in range(3)])
     report("MCP: retain", [timed(lambda: client.call("retain", text=f"{name} needs a lock")) for name in names])  # noqa: B023
     print(f"MCP: {resident(client.process)}")
+    write_transcripts(world, turns=2000, banks=1, megabytes=40)
+    wait_until(lambda: world.memory.service.holder_state().work)
+    report("hook during an import", [timed(ask_hook, prompt) for prompt in PROMPTS * 3])
+    wait_until(lambda: world.bank.status().synced, 900)
     client.process.stdin.close()
     client.process.wait()
 

@@ -22,7 +22,7 @@ _TURNS_PER_CONVERSATION = 50
 
 
 def write_transcripts(world, turns, banks, megabytes):
-    chance = random.Random(0)
+    chance = random.Random(world.home.data.exists() and time.time())  # a later import is new text
     source = "".join(path.read_text(encoding="utf-8") for path in sorted(Path(os.__file__).parent.glob("*.py")))
     printed = megabytes * 2**20 // turns  # by a tool, in each exchange; the transcript holds it twice
     others = [world.repository(f"code/project{number}") for number in range(1, banks)] or [world.repo]
