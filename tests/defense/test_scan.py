@@ -1,11 +1,14 @@
 import json
+import os
 import re
 import sqlite3
 import uuid
 from contextlib import closing
+from functools import partial
 
 import pytest
 
+from engine.defense import scanning
 from engine.defense.desk import Defense
 from engine.defense.files import documents
 from tests.defense.shapes import fill, github_token
@@ -163,3 +166,15 @@ def test_the_working_tree_and_git_history_are_searched(world, defense, in_tree):
         path.unlink()
     exposure = defense.exposure(scanned(defense)[0].id)
     assert (exposure.files, len(exposure.commits)) == ((str(path),) * in_tree, 1)
+
+
+@pytest.mark.parametrize("room", [0, 1_000_000])
+def test_earlier_bare_copies_are_found_whether_or_not_their_files_are_held(world, defense, monkeypatch, room):
+    monkeypatch.setattr(scanning, "HeldStrings", partial(scanning.HeldStrings, room))
+    value = fill("{alnum:28}")
+    earlier = [world.conversation(f"We kept {value} for staging.") for _ in range(2)]
+    for conversation in [*earlier, world.conversation("Nothing here.")]:
+        os.utime(conversation.path, (1, 1))
+    told = world.conversation(f"API_SECRET={value}")
+    [finding] = scanned(defense)
+    assert {place.path for place in finding.places} == {str(each.path) for each in [*earlier, told]}

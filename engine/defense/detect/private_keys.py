@@ -24,6 +24,7 @@ _CUT_LINE = re.compile(rb"(?:\r?\n|\\+n)[A-Za-z0-9+/=]{4,15}(?=$|\.\.\.|\xe2\x80
 _LINE = re.compile(rb"(?:\\+[nrt])*\+?([A-Za-z0-9+/]{24,}+)")
 _ANY_LINE = re.compile(rb"(?<!\\)[A-Za-z0-9+/=]{40,}+")
 _LONGEST_KEY, _LONGEST_GAP, _WIDEST_MARGIN = 16384, 64, 100
+_OPENING = 300
 _OPENSSH_PREAMBLE = b"b3BlbnNzaC1rZXk"
 
 
@@ -33,7 +34,10 @@ def key_block(text: bytes, found: Any) -> Span | None:
 
 def key_body(text: bytes, found: Any) -> Span | None:
     start = found.start()
-    return None if b"BEGIN " in text[max(start - 200, 0) : start] else _key_from(text, start, start)
+    # The opening is judged first, or a long run of false starts would be read once for each.
+    if b"BEGIN " in text[max(start - _OPENING, 0) : start] or not _key_from(text[start : start + _OPENING], 0, 0):
+        return None
+    return _key_from(text, start, start)
 
 
 def _key_from(text: bytes, start: int, end: int) -> Span | None:
@@ -60,9 +64,10 @@ def key_ending(text: bytes, found: Any) -> Span | None:
     reach = max(found.start() - _LONGEST_KEY, 0)
     reach = max(reach, text.rfind(b"-----", reach, found.start()))
     lines, start = list(_ANY_LINE.finditer(text, reach, found.start())), found.start()
+    body = b""
     while lines and start - lines[-1].end() < _LONGEST_GAP:
-        start = lines.pop().start()
-    body = text[start : found.start()]
+        line = lines.pop()
+        start, body = line.start(), line[0] + body
     return (start, found.end()) if looks_random(body, 40) and not is_placeholder(body[:64]) else None
 
 

@@ -48,6 +48,7 @@ _NOT_A_SECRET = re.compile(
 _STRUCTURED = re.compile(
     rb"[=(\[{<|]|://|/.*[/.]|^[#@/.-]|[a-z]{3}[._/:][a-z]{3}|^[a-z]{2,8}_[A-Za-z0-9]+$|\w@\w+\.[a-z]"
 )
+_JARGON = re.compile(rb"[A-Za-z]{1,3}\d[a-z]?-[a-z]{4,}")  # EC2-managed, k8s-native
 _ACCOUNT = re.compile(r"[\w.@-]{2,40}(?: ?/ ?|:|／)".encode())
 _LAST_WORD = re.compile(r"""([!#-&(-_a-~]{6,200})(?:["'`]|」)? ?$""".encode())
 
@@ -117,7 +118,7 @@ def told_before(text: bytes, found: Any) -> Span | None:
 
 def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adjacent: bool) -> bool:
     value = literal.value
-    if is_expression(literal, plain=chosen and linked) or value.startswith(b":"):
+    if is_expression(literal, plain=chosen and linked) or value.startswith(b":") or _JARGON.fullmatch(value):
         return False
     if value.isdigit() and len(value) < 20:
         shortest = 6 if keyword.lower().startswith((b"passw", "パスワード".encode())) else 4

@@ -16,16 +16,24 @@ _QUOTED_HEX = re.compile(rb"""(?<=["'`])[0-9a-f]{32,}(?=["'`])""")
 _RUNS = bytes(ord("x" if re.match(rb"[\w+/-]", bytes([byte])) else " ") for byte in range(256))
 _REST_OF_RUN = re.compile(rb"[\w+/=-]*+")
 _RANDOM_BITS = 14  # more than elsewhere, since so little else speaks for it
-_ALONE = re.compile(rb"""(?:\s|```\w*){1,12}[>*`"' -]{0,4}([\w+/-]{20,}+=*)[`"']?(?:[ \t\r]*(?:\n|$)|[^\x00-\x7f])""")
+_MARGIN = rb"(?: *\d+(?:\xe2\x86\x92|\t)|[+#])?+"  # a line's number, diff sign or comment sign
+_ALONE = re.compile(
+    rb"(?:\n" + _MARGIN + rb"|[ \t\r]|```\w*){1,12}"
+    rb"""[>*`"' -]{0,4}([\w+/-]{20,}+=*)[`"']?(?:[ \t\r]*(?:\n|$)|[^\x00-\x7f])"""
+)
 _INTRODUCES = re.compile("(?:[:：]|(?:below|here)\\.?|(?:以下|次の|下記|これ|こちら).{0,30})\\s*$".encode())
 _PUBLIC = re.compile(rb"[a-z]{2,8}_[A-Za-z0-9_]+$|sha\d+-|AAAA|.*[a-z]{3}/.*[a-z]{3}/|.*[a-z]{3}-[a-z]{3,}-")
 _PUBLIC_PREFIX = re.compile(rb"(?:pk|pub|public|cs|phc|id|key|msg|req|resp|call|toolu|srvtoolu|sess|session|user)_")
 _OWN_NAME = re.compile(rb"""([\w.-]+)["'`]?[ \t]*[:= ][ \t]*["'`]?$""")
+_ITS_LABEL = re.compile(rb"_(?i:id|name)\b|(?:I[dD]|Name)\b")  # api_key_id, secretName
 _OTHER_THING = re.compile(
     "(?i)public|\\bids?\\b|hash|fingerprint|commit|digest|session |\\bENC\\[|公開|ハッシュ".encode()
 )
 _ARGUMENT = re.compile(rb"""[(,=] ?b?["']([\w+/-]{12,200}+=*)["']""")
-_ENTRY = re.compile(rb"""([ \t]+)(?:- )?(?:["']?([\w.-]{1,60})["']?: )?["']?([!#-&(-+\--~]*+)[^\n]{0,200}+(?:\n|$)""")
+_INDENT = re.compile(_MARGIN + rb"([ \t]*)")
+_ENTRY = re.compile(
+    _MARGIN + rb"""([ \t]+)(?:- )?(?:["']?([\w.-]{1,60})["']?: )?["']?([!#-&(-+\--~]*+)[^\n]{0,200}+(?:\n|$)"""
+)
 _MOST_ENTRIES = 50
 _CELL_BORDER = re.compile(rb"\||\t|,|\xe2\x94\x82")
 _CELL_TEXT = re.compile(rb"""[ "`*]*(.*?)[ "`*\r]*""")
@@ -35,6 +43,8 @@ _LONGEST_ROW = 1000
 def nearby(text: bytes, found: Any) -> list[Span]:
     """A long random value on the line of a word such as "secret", or alone under a line that introduces it."""
     start, end = found.span()
+    if _ITS_LABEL.match(text, end):
+        return []
     line_start = max(text.rfind(b"\n", max(start - _BEFORE, 0), start) + 1, start - _BEFORE)
     line_end = stop if (stop := text.find(b"\n", end, end + _AFTER)) >= 0 else min(end + _AFTER, len(text))
     if b"x" * 20 not in text[line_start : line_end + _AFTER].translate(_RUNS):
@@ -135,7 +145,8 @@ def below(text: bytes, found: Any) -> Span | None:
 def section(text: bytes, found: Any) -> list[Span]:
     """The long random values that are indented under a heading such as `tokens:`."""
     line = text[max(found.start() - _BEFORE, 0) : found.start()].rpartition(b"\n")[2]
-    depth, position, spans = len(line) - len(line.lstrip()), found.end(), []
+    indent = _INDENT.match(line)
+    depth, position, spans = len(indent[1]) if indent else 0, found.end(), []
     for _ in range(_MOST_ENTRIES):
         if not (entry := _ENTRY.match(text, position)) or len(entry[1]) <= depth or not entry[3].strip(b"{["):
             break

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from engine.defense.detect.literals import is_code, is_stand_in
@@ -21,6 +22,7 @@ _LEFT_OUT = re.compile(
     r"^(?:generic_|curl_|private_key$|jwt$|mongodb_connection|kubernetes_secret|hashicorp_tf_password)"
     r"|_id$|_pub(?:lic)?_"
 )
+_LOADING = Lock()  # or threads that start together would each load it
 
 
 @cache
@@ -31,8 +33,10 @@ def _scanner(cache_folder: Path) -> "Scanner":
 
 
 def vendor_matches(text: bytes, cache_folder: Path) -> list[Match]:
+    with _LOADING:
+        scanner = _scanner(cache_folder)
     matches = []
-    for finding in _scanner(cache_folder).scan(text.translate(_BLANKED).replace(b"\\n", b" \n")):
+    for finding in scanner.scan(text.translate(_BLANKED).replace(b"\\n", b" \n")):
         rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id).replace("-", "_")
         start, end = finding.location["start_offset"], finding.location["end_offset"]
         value = text[start:end]
