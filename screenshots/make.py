@@ -19,7 +19,7 @@ WIDE, SMALL = (150, 31), (80, 24)
 SHOTS = {
     "facts": (WIDE, "textual-dark", ["j"]),
     "facts-80x24": (SMALL, "textual-light", []),
-    "recall": (WIDE, "textual-dark", ["2", *"which queue do we use?", "enter"]),
+    "recall": (WIDE, "textual-dark", ["2", *"what runs our background jobs these days?", "enter"]),
     "leaks": (WIDE, "textual-dark", ["3"]),
     "purge": (SMALL, "textual-dark", ["3", "x"]),
     "defense": (WIDE, "textual-dark", ["4"]),

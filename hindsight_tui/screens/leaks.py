@@ -204,7 +204,8 @@ class LeaksView(View):
 
     def _show_detail(self) -> None:
         if finding := self._current:
-            self.pane.show(finding.id, finding.title, *finding_sections(finding, self._particulars))
+            sections = finding_sections(finding, self._particulars, self.workspace.memory.home.roots.user)
+            self.pane.show(finding.id, finding.title, *sections)
         elif self._unscanned:
             files = "\n".join(f"{trouble.path}: {trouble.reason}" for trouble in self._unscanned)
             self.pane.show(_UNSCANNED, "Not scanned", section("These may hold secrets", files))

@@ -69,7 +69,7 @@ def fact_sections(detail: Detail, explanation: Content) -> list[Content]:
 
 def _step(step: Fact, shown: Fact) -> Content:
     line = f"{glyph(step)} {local_day(step.said_at)}  {one_line(step.text)}"
-    why = f"\n  because {one_line(step.reason)}" if step.reason and step.id != shown.id else ""
+    why = f"\n  Why: {one_line(step.reason)}" if step.reason and step.id != shown.id else ""
     return Content.assemble((line, "bold" if step.id == shown.id else ""), (why, "$foreground-muted"))
 
 

@@ -37,28 +37,28 @@ def finding_row(finding: Finding, new: bool) -> Content:
     )
 
 
-def finding_sections(finding: Finding, particulars: Particulars) -> list[Content]:
+def finding_sections(finding: Finding, particulars: Particulars, home: Path) -> list[Content]:
     seen = f"Seen {local_time(finding.first_seen)} to {local_time(finding.last_seen)}"
-    places = [_place(place, finding.preview, particulars) for place in finding.places[:PLACES_SHOWN]]
+    places = [_place(place, finding.preview, particulars, home) for place in finding.places[:PLACES_SHOWN]]
     if more := finding.places[PLACES_SHOWN:]:
         places.append(Content(f'{len(more):,} more: "hindsight-tui scan --show {finding.id}"'))
     return [
         Content.assemble(
             (printable(particulars.value or finding.preview), "bold"),
-            (f"  {', '.join(finding_state(finding))}\n{seen}", "$text-muted"),
+            (f"  {', '.join(finding_state(finding))}\n{seen}", "$foreground-muted"),
         ),
         section("To revoke it", finding.revoke),
-        section("Your repository", particulars.exposure.replace(f"{Path.home()}/", "~/")),
+        section("Your repository", particulars.exposure.replace(f"{home}/", "~/")),
         section(f"Places · {len(finding.places):,}", Content("\n\n").join(places)),
-        Content.styled(one_line(f"id {finding.id} · rule {finding.rule}"), "$text-muted"),
+        Content.styled(one_line(f"id {finding.id} · rule {finding.rule}"), "$foreground-muted"),
     ]
 
 
-def _place(place: Place, preview: str, particulars: Particulars) -> Content:
+def _place(place: Place, preview: str, particulars: Particulars, home: Path) -> Content:
     before, masked, after = one_line(particulars.contexts.get(place, "…")).partition(preview)
-    shown = place.path.replace(f"{Path.home()}/", "~/", 1)
+    shown = place.path.replace(f"{home}/", "~/", 1)
     return Content.assemble(
         (f"{place.kind[:1].upper()}{place.kind[1:]}, {local_time(place.at)}\n", "italic"),
         *(before, (masked, "bold $text-error"), after),
-        (f"\n{one_line(shown)}", "$text-muted"),
+        (f"\n{one_line(shown)}", "$foreground-muted"),
     )

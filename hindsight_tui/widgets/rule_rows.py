@@ -11,10 +11,14 @@ from hindsight_tui.widgets.fact_detail import section
 _STATES = {
     "redact": ("●", "$text-success", "A match is replaced by [REDACTED:rule] before the text is stored."),
     "block": ("■", "$text-error", "A message with a match is not stored. The rest of its conversation is."),
-    "off": ("○", "$text-muted", "Matches are stored as they are. Leaks still reports them."),
+    "off": ("○", "$foreground-muted", "Matches are stored as they are. Leaks still reports them."),
     "mixed": ("◐", "$text-warning", "These rules are set in different ways."),
     "on": ("●", "$text-success", ""),
-    "allowed": ("✓", "$text-muted", "This value is neither redacted nor reported, in any bank. Press d to undo that."),
+    "allowed": (
+        "✓",
+        "$foreground-muted",
+        "This value is neither redacted nor reported, in any bank. Press d to undo that.",
+    ),
 }
 _GUARD = (
     "The hook sees a prompt before the model's provider does. When one holds a certain secret, such as a vendor's "
@@ -63,7 +67,7 @@ def _rule_row(rule: RuleSetting, group: str) -> Row:
         _meaning(rule.action),
         section("Pattern", rule.pattern or ""),
         section("Finds", "\n".join(rule.examples)),
-        Content.styled(one_line(f"rule {rule.name}"), "$text-muted"),
+        Content.styled(one_line(f"rule {rule.name}"), "$foreground-muted"),
     )
     return Row(
         "pattern" if rule.pattern else "rule", rule.name, rule.title, rule.action, sections, group, rule.pattern or ""
