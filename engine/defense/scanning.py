@@ -33,6 +33,7 @@ from engine.store.tables import BankRow, FileRow, MarkRow, TurnRow
 STORED_TURN, STORED_FACT = "stored turn", "stored fact"
 _SEALED_BYTES = 4096
 _SAVE_SECONDS = 1
+_BATCH_BYTES = 40_000
 _MOST_REMEMBERED = 200_000
 _MOST_HELD = 32_000_000  # characters
 
@@ -133,22 +134,25 @@ class FileScan:
         result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
         clean, find = self._clean[rules], partial(self._find, file.bank_id)
         held = None if mark["offset"] else self._held.begin(file.path, status.st_size)
-        for document in _readable(file, result):
-            known, strings = len(knowledge.secrets), document.strings()
+        for batch in _batches(_readable(file, result)):
+            strings = dict.fromkeys(string for document in batch for string in document.strings())
             if held is not None:
                 held.update(strings)
-            if matches := clean.search(strings, find):
-                result.places += self._places(file, status, document, matches)
-            if len(knowledge.secrets) > known:  # what was clean may hold a bare copy
-                for each in self._clean.values():
-                    each.clear()
-            result.mark["offset"] = document.settled
+            if clean.search(strings, find):
+                for document in batch:
+                    if matches := clean.search(document.strings(), find):
+                        result.places += self._places(file, status, document, matches)
+            result.mark["offset"] = batch[-1].settled
         self._held.end(file.path)
         result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
         return result
 
     def _find(self, bank_id: int | None, texts: list[bytes]) -> list[Match]:
+        known = len(self._knowledge.secrets)
         detected = [(text, self._knowledge.detect(text, bank_id)) for text in texts]
+        if len(self._knowledge.secrets) > known:  # what was clean may hold a bare copy
+            for clean in self._clean.values():
+                clean.clear()
         return [match for each in detected for match in self._knowledge.with_copies(*each)]
 
     def _search(self, file: AgentFile, status: os.stat_result) -> _Result:
@@ -207,6 +211,20 @@ def _readable(file: AgentFile, result: _Result) -> Iterator[Document]:
         yield from documents(file, result.replaces_from or 0)
     except UnreadableError as error:
         result.mark["problem"] = str(error)
+
+
+def _batches(every: Iterable[Document]) -> Iterator[list[Document]]:
+    """Small documents are searched together first: a search costs something to start, and most find nothing."""
+    batch: list[Document] = []
+    size = 0
+    for document in every:
+        batch.append(document)
+        size += len(document.raw)
+        if size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _rules(knowledge: Knowledge, bank_id: int | None) -> str:

@@ -108,7 +108,8 @@ def test_one_finding_for_each_value_with_masked_context(world, defense):
     assert TOKEN[4:-4] not in repr(finding)
 
 
-def test_a_string_that_was_clean_counts_once_its_value_is_known(world, defense):
+def test_a_string_that_was_clean_counts_once_its_value_is_known(world, defense, monkeypatch):
+    monkeypatch.setattr(scanning, "_BATCH_BYTES", 0)
     value = fill("{alnum:24}")
     world.conversation(value, "Fine.", f"API_SECRET={value}", "Fine.", value, "Fine.", value)
     world.retain()
@@ -178,3 +179,11 @@ def test_earlier_bare_copies_are_found_whether_or_not_their_files_are_held(world
     told = world.conversation(f"API_SECRET={value}")
     [finding] = scanned(defense)
     assert {place.path for place in finding.places} == {str(each.path) for each in [*earlier, told]}
+
+
+def test_a_record_is_judged_apart_from_its_neighbours(world, defense):
+    value, number = fill("{alnum:32}"), fill("{card}").replace(" ", "")
+    conversation = world.conversation("Show the commit")
+    for text in (f"{value} # secret", "Which card", f"order {number} shipped"):
+        conversation.tool_output(text)
+    assert [(finding.rule, len(finding.places)) for finding in scanned(defense)] == [("secret_in_prose", 1)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from engine.defense.detect.literals import Literal, is_generated, is_made_up, is_stand_in, keeps, literal_at, whole
-from engine.defense.detect.match import Span
+from engine.defense.detect.match import SEPARATOR, Span, text_before
 from engine.defense.detect.names import NAME_BYTES, Promise, name_ending, promise_of
 from engine.defense.detect.private_keys import key_block, key_body, key_ending
 from engine.defense.detect.prose import told_after, told_before, told_of_name
@@ -224,8 +224,9 @@ def card(text: bytes, found: Any) -> Span | None:
     if not _CARD_START.fullmatch(digits) or digits == digits[:2] * 8:
         return None
     # One long number in ten passes the check by chance, so an ungrouped one needs a word that says what it is.
-    nearby = text[max(start - 60, 0) : end + 30]
-    if text[start:end].isdigit() and not _CARD_WORDS.search(nearby) and text.strip() != text[start:end]:
+    number = text[start:end]
+    around = text_before(text, start, 60) + number + text[end : end + 30].partition(SEPARATOR)[0]
+    if number.isdigit() and not _CARD_WORDS.search(around) and around.strip() != number:
         return None
     from stdnum import luhn
 

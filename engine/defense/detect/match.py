@@ -26,6 +26,11 @@ Finder = Callable[[bytes], list[Match]]
 SEPARATOR = b"\n\0\n"  # joins texts so that no rule reads across them
 
 
+def text_before(text: bytes, position: int, reach: int) -> bytes:
+    """Stops at a separator."""
+    return text[max(position - reach, 0) : position].rpartition(SEPARATOR)[2]
+
+
 def as_bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from engine.defense.detect.match import Span
+from engine.defense.detect.match import Span, text_before
 from engine.defense.detect.randomness import is_placeholder, looks_random
 
 RULE = "private_key_pem"
@@ -35,7 +35,7 @@ def key_block(text: bytes, found: Any) -> Span | None:
 def key_body(text: bytes, found: Any) -> Span | None:
     start = found.start()
     # The opening is judged first, or a long run of false starts would be read once for each.
-    if b"BEGIN " in text[max(start - _OPENING, 0) : start] or not _key_from(text[start : start + _OPENING], 0, 0):
+    if b"BEGIN " in text_before(text, start, _OPENING) or not _key_from(text[start : start + _OPENING], 0, 0):
         return None
     return _key_from(text, start, start)
 

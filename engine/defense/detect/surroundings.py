@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from engine.defense.detect.literals import is_generated, keeps, literal_at
-from engine.defense.detect.match import Span
+from engine.defense.detect.match import Span, text_before
 from engine.defense.detect.names import Promise, is_about, name_ending, promise_of
 from engine.defense.detect.spelling import randomness
 
@@ -167,7 +167,7 @@ def _is_secret(value: bytes, shortest: int = 20) -> bool:
 
 def _named_otherwise(text: bytes, start: int) -> bool:
     """As in `client_id=…&client_secret=…`, or `public key …`."""
-    before = text[max(start - 40, 0) : start]
+    before = text_before(text, start, 40)
     name = _OWN_NAME.search(before)
     return bool(name and is_about(name[1].decode())) or bool(_OTHER_THING.search(before[-24:]))
 
