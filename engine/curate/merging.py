@@ -1,12 +1,13 @@
 """Moves everything in one bank into another."""
 
 from sqlalchemy import delete, update
-from sqlmodel import SQLModel, col, select
+from sqlmodel import col, select
 
 from engine.curate.removal import remove_turns
 from engine.errors import InvalidInputError
 from engine.store.changes import Changes
 from engine.store.database import Database
+from engine.store.migrations import schema
 from engine.store.tables import BankRow, ConversationRow, FactRow, RemovalRow, TombstoneRow, TurnRow
 from engine.store.turns import last_turn
 
@@ -23,7 +24,7 @@ def merge_banks(database: Database, source: int, target: int) -> None:
         leaving.words_erased()
         moved = update(FactRow).where(col(FactRow.bank_id) == source).values(revision=staying.revision)
         connection.execute(moved)
-        for table in SQLModel.metadata.tables.values():
+        for table in schema().tables.values():
             if "bank_id" in table.c and table.name != RemovalRow.__tablename__:
                 mine = table.c.bank_id == source
                 connection.execute(update(table).prefix_with("OR IGNORE").where(mine).values(bank_id=target))

@@ -15,6 +15,7 @@ from engine.recall.snapshot import Snapshot
 from engine.recall.temporal import timeliness
 from engine.values import Query
 
+_EXACT_FACTS = 4096  # up to here, comparing every vector is quicker than asking Chroma
 _PROPOSALS = 60  # from each strategy, beyond the query's limit
 
 
@@ -51,7 +52,8 @@ def search(
 
 def _nearest(vectors: Vectors, chroma: ChromaIndex | None, queries: Floats, allowed: Mask | None, count: int) -> Ints:
     # Chroma knows nothing to filter by, so past a narrow filter none of its nearest might be left.
-    usable = chroma and chroma.follows(vectors) and (allowed is None or allowed.mean() > 0.5)
+    worthwhile = len(vectors.embedded) > _EXACT_FACTS and (allowed is None or allowed.mean() > 0.5)
+    usable = chroma and worthwhile and chroma.follows(vectors)
     if not (answer := chroma and usable and chroma.nearest(queries, count)):
         searchable = vectors.embedded if allowed is None else np.flatnonzero(allowed & vectors.present)
         return vectors.nearest(searchable, queries, count)

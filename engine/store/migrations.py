@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, MetaData
 from sqlmodel import SQLModel
-
-from engine.store import leak_tables, llm_tables, remote_tables, tables  # noqa: F401 - importing them registers their tables
 
 Migration = Callable[[Connection], None]
 
 # MIGRATIONS[0] takes version 1 to version 2, and so on. A step is never changed once released.
 MIGRATIONS: Sequence[Migration] = ()
+
+
+def schema() -> MetaData:
+    """Every table. Declaring them takes time that most commands need not spend."""
+    from engine.store import leak_tables, llm_tables, remote_tables, tables  # noqa: F401 - this declares them
+
+    return SQLModel.metadata
 
 
 def current_version() -> int:
@@ -25,7 +30,7 @@ def migrate(connection: Connection) -> None:
     """Runs inside one write transaction, so a kill leaves the old version whole."""
     version = stored_version(connection)
     if version == 0:
-        SQLModel.metadata.create_all(connection)
+        schema().create_all(connection)
     else:
         for step in MIGRATIONS[version - 1 :]:
             step(connection)

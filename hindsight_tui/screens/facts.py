@@ -1,5 +1,6 @@
 """Browsing and filtering a bank's facts."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +10,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input
 
+from engine.errors import HindsightError
 from engine.values import KINDS, Fact, FactFilter
 from hindsight_tui.display import describe_filter, one_line
 from hindsight_tui.screens.view import View
@@ -60,8 +62,16 @@ class FactsView(View):
         around = self._sought or (stays.id if stays else None)
         lead = max(self.app.size.height // _LEAD_SHARE - 1, 3) if wanted == FactFilter() else 0
         fallback = facts.cursor if stays else 0
+
+        def read() -> Listing:
+            return Listing.of(bank.facts(wanted, lead), around, fallback)
+
+        if self._shown is None and self.workspace.local:
+            with suppress(HindsightError):  # at once, so that the very first frame has them
+                self._show(wanted, read())
+                return
         self.jobs.run(
-            lambda: Listing.of(bank.facts(wanted, lead), around, fallback),
+            read,
             partial(self._show, wanted),
             lambda cause: facts.show(Listing.of(FactsInHand()), f"The facts could not be read: {one_line(cause)}"),
             key="facts",

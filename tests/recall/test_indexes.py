@@ -192,6 +192,7 @@ def test_chroma_ignores_the_settings_of_the_users_project(shelf, world):
 
 
 def test_chroma_proposes_the_nearest(shelf, monkeypatch):
+    monkeypatch.setattr("engine.recall.search._EXACT_FACTS", 0)
     answers, nearest = [], ChromaIndex.nearest
     monkeypatch.setattr(ChromaIndex, "nearest", lambda *given: answers.append(nearest(*given)) or answers[-1])
     row = shelf.add(HERON)

@@ -2,10 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sqlmodel import select
-
 from engine.store.database import Database
-from engine.store.leak_tables import PurgeRow
 
 if TYPE_CHECKING:
     from engine.defense.values import PurgeReport
@@ -15,7 +12,8 @@ if TYPE_CHECKING:
 def finish_interrupted(database: Database, service: "Service") -> "list[PurgeReport]":
     """One query, unless a purge was killed. A purge that is still running is left to its own process."""
     with database.reading() as connection:
-        if connection.scalar(select(PurgeRow.id).limit(1)) is None:
+        # Plain SQL, since every start runs it and declaring the leak tables takes 20 ms.
+        if connection.exec_driver_sql("SELECT id FROM purge LIMIT 1").scalar() is None:
             return []
     from engine.defense.purge.run import finish_journalled
 
