@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import ModelUnavailableError
+from engine.pacing import give_way, in_background, run_in_background
 from engine.progress import Progress, quietly
 from engine.text import encodable
 
@@ -49,10 +50,11 @@ class Encoder:
             from concurrent.futures import ThreadPoolExecutor
 
             def run_in_turn(batch: list[int]) -> "NDArray[np.float32]":
+                give_way()
                 with self._places:
                     return self._run([tokens[index] for index in batch])
 
-            with ThreadPoolExecutor(_WORKERS) as pool:
+            with ThreadPoolExecutor(_WORKERS, initializer=run_in_background, initargs=(in_background(),)) as pool:
                 pooled = list(pool.map(run_in_turn, batches))
         return np.concatenate(pooled)[np.argsort([index for batch in batches for index in batch])]
 

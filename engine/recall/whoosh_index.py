@@ -12,6 +12,7 @@ from whoosh import columns, fields, formats, index
 from whoosh.codec.whoosh3 import W3Codec
 from whoosh.reading import SegmentReader, TermNotFound
 
+from engine.pacing import give_way
 from engine.recall.arrays import Floats, Ints
 from engine.recall.seal import Seal
 
@@ -108,6 +109,7 @@ class WhooshIndex:
         writer = index.open_dir(self._folder).writer(codec=W3Codec(blocklimit=SEGMENT_FACTS, compression=0), limitmb=32)
         try:
             for each in documents:
+                give_way()
                 writer.add_document(terms=each.weights, row=each.row, revision=each.revision, length=each.length)
         except BaseException:
             writer.cancel()

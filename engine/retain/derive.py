@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, delete, exists, insert, update
 from sqlmodel import col, select
 
+from engine.pacing import give_way
 from engine.retain.draft import REACH, Draft, Embed, StoredTurn
 from engine.retain.extract import VERSION, extract
 from engine.store.changes import Changes
@@ -65,6 +66,7 @@ def store_drafts(
     conversations = {turn.conversation_id for turn in window if turn.id in sayings}
     echoes = {conversation: echo_of_memory(changes.connection, conversation) for conversation in conversations}
     for draft in drafts:
+        give_way()
         turn = window[draft.spans[0].turn]
         if turn.id not in sayings or (turn.id, draft.spans[0].sentence) in claimed:
             continue

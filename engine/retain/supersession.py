@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.pacing import give_way
 from engine.retain.entities import entity_key, find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.reader import Evidence, crossed, judge
@@ -73,6 +74,7 @@ def weigh_pairs(
     words = _Words(candidates)
     meanings = _Meanings(*vectors) if vectors else None
     for newer, later in enumerate(candidates[since:], since):
+        give_way()
         shared = words.shared_with_earlier(newer)
         shortlist = {
             *sorted(shared, key=lambda older: -shared[older])[:_SHORTLIST],
@@ -101,7 +103,7 @@ def weigh_pairs(
 
 class _Words:
     def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._wordings = [_Wording(each) for each in candidates]
+        self._wordings = [_wording_of(each) for each in candidates]
         self._holders: dict[str, list[int]] = {}
         self._rarity = cache(self._measure_rarity)
         for place, wording in enumerate(self._wordings):
@@ -147,6 +149,13 @@ class _Words:
         total = len(self._wordings) + _IMAGINED
         rarity = math.log(total / len(self._holders[word])) / math.log(total / 2)
         return rarity**2 * (1 if word.isascii() else 0.5)
+
+
+@lru_cache(maxsize=8192)
+def _wording_of(fact: Candidate) -> "_Wording":
+    """Remembered, since each new decision is weighed against all the others."""
+    give_way()
+    return _Wording(fact)
 
 
 class _Wording:

@@ -7,6 +7,7 @@ from typing import Any
 
 from engine.errors import CancelledError
 from engine.inject.prompts import PromptDesk
+from engine.pacing import urgently
 from engine.progress import Progress
 from engine.service.backlog import QUICK_BACKLOG, backlog, banks_behind
 from engine.service.follower import Follower
@@ -85,7 +86,8 @@ class Holder:
 
     def _on_prompt(self, progress: Progress, request: dict[str, Any]) -> dict[str, Any]:
         reply: dict[str, Any] = {}
-        self._prompts.answer(prompt_from(request), reply)
+        with urgently():
+            self._prompts.answer(prompt_from(request), reply)
         return reply
 
     def _on_store(self, progress: Progress, request: dict[str, Any]) -> None:
@@ -111,4 +113,5 @@ class Holder:
                     self._keeper.settle(bank, progress)
                 else:
                     self._follower.settle_soon(bank)
-        return self._keeper.recall(bank, query)
+        with urgently():
+            return self._keeper.recall(bank, query)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from engine.pacing import run_in_background
+
 Item = TypeVar("Item")
 _BURST_SECONDS = 0.02
 
@@ -31,6 +33,7 @@ class Worker(Generic[Item]):
         return not self._thread.is_alive()
 
     def _run(self) -> None:
+        run_in_background()
         while not self._stopping.is_set() and self._asked.wait() and not self._stopping.wait(_BURST_SECONDS):
             with self._changing:
                 self._asked.clear()

@@ -90,6 +90,10 @@ def app(world):
     report("app: quit", [timed(terminal.process.wait)])
 
 
+def bare_python():
+    subprocess.run([sys.executable, "-c", "import json, socket"], check=True)
+
+
 def agents(world):
     world.run("sync")
     report("hook with no lease holder", [timed(hook, world, prompt) for prompt in PROMPTS[:3]])
@@ -104,9 +108,7 @@ def agents(world):
     def ask_hook(prompt):
         hook(world, prompt, session_id=str(uuid.uuid4()))
 
-    report(
-        "a bare Python start", [timed(subprocess.run, [sys.executable, "-c", "import json, socket"]) for _ in range(9)]
-    )
+    report("a bare Python start", [timed(bare_python) for _ in range(9)])
     report("hook", [timed(ask_hook, prompt) for prompt in PROMPTS])
     for tool in ("recall", "reflect"):
         report(f"MCP: {tool}", [timed(lambda: client.call(tool, query=prompt)) for prompt in PROMPTS])  # noqa: B023
@@ -124,7 +126,9 @@ def agents(world):
     print(f"MCP: {resident(client.process)}")
     write_transcripts(world, turns=2000, banks=1, megabytes=40)
     wait_until(lambda: world.memory.service.holder_state().work)
-    report("hook during an import", [timed(ask_hook, prompt) for prompt in PROMPTS * 3])
+    pairs = [(timed(bare_python), timed(ask_hook, prompt)) for prompt in PROMPTS * 3]
+    for name, waits in zip(("a bare Python start", "hook"), zip(*pairs, strict=True), strict=True):
+        report(f"{name} during an import", waits)
     wait_until(lambda: world.bank.status().synced, 900)
     client.process.stdin.close()
     client.process.wait()

@@ -13,6 +13,7 @@ from engine.defense.detect.escapes import through_escapes
 from engine.defense.detect.match import Match, as_bytes, distinct
 from engine.defense.detect.vendors import VENDOR_HINT, vendor_matches
 from engine.errors import HindsightError, InvalidInputError
+from engine.pacing import give_way
 
 
 class DetectorError(HindsightError):
@@ -73,6 +74,7 @@ class Detector:
         self._custom = [Form(name, pattern, "anything") for name, pattern in (patterns or {}).items()]
 
     def find(self, text: bytes) -> list[Match]:
+        give_way()
         try:
             found = through_escapes(self._built_in, text)
             if len(found) > 1:

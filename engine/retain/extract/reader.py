@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from engine.pacing import give_way
 from engine.retain.draft import Embed
 from engine.retain.extract.features import features
 
@@ -68,6 +69,7 @@ class Reader:
         """Unless read `closely`, a sentence is judged by its wording alone, which is many times quicker."""
         key = voice, sentence, closely
         if key not in self._known:
+            give_way()
             scores = self._by_wording(voice, sentence)
             if closely and self._embed:
                 opinions = zip(scores, self._by_meaning(voice, sentence), strict=True)
