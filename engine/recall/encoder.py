@@ -38,11 +38,16 @@ class Encoder:
 
     def embed(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> "NDArray[np.float32]":
         """One unit row for each text, made from its first `max_tokens` tokens."""
+        return self.embed_tokens(self.tokens(texts, max_tokens))
+
+    def tokens(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> list[list[int]]:
+        return [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
+
+    def embed_tokens(self, tokens: Sequence[list[int]]) -> "NDArray[np.float32]":
         import numpy as np
 
-        if not texts:
+        if not tokens:
             return np.empty((0, self._width), np.float32)
-        tokens = [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
         batches = list(_batches(tokens))
         if len(batches) == 1:
             pooled = [self._run([tokens[index] for index in batch]) for batch in batches]

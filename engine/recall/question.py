@@ -40,7 +40,7 @@ def read_question(query: str) -> Question:
     readings = [find_periods(passage, today) for passage in typed]
     periods = [period for found, _ in readings for period in found]
     requests = [rest.strip() or passage for (_, rest), passage in zip(readings, typed, strict=True)]
-    if _words(requests) < _TERSE_WORDS:
+    if (words := _words(requests)) < _TERSE_WORDS:
         requests += [each for each in passages if each not in typed]
     request = "\n".join(requests)
     terms = _spread(weighted_terms(request), _REQUEST_WORDS)
@@ -49,7 +49,7 @@ def read_question(query: str) -> Question:
         pasted = list(weighted_terms(query).items())
         del pasted[_PASTED_TERMS // 2 : -_PASTED_TERMS // 2]
         terms = _spread(dict(pasted), _PASTED_WORDS) | terms
-    return Question(requests, terms, periods, _words(requests[: len(typed) or None]), bool(QUESTION.search(request)))
+    return Question(requests, terms, periods, words if typed else _words(requests), bool(QUESTION.search(request)))
 
 
 def _words(passages: list[str]) -> float:

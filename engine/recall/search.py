@@ -39,9 +39,10 @@ def search(
 
     if not (encoder and vectors and len(vectors.embedded)):
         return rank(catalog, question, find_leads(), None, np.empty(0, np.int64))
+    tokens = encoder.tokens(question.passages)  # first: it lets go of the GIL, and would have to win it back
     # The model and Chroma release the GIL, so the other three strategies run meanwhile.
     finding = pool.submit(find_leads)
-    meaning = Meaning(vectors, encoder, question.passages)
+    meaning = Meaning(vectors, encoder, tokens)
     nearest = _nearest(vectors, chroma, meaning.probes, allowed, count)
     leads = finding.result()
     if "temporal" in leads.shares:

@@ -100,10 +100,10 @@ class Nearness:
 class Meaning:
     """A query's passages as vectors."""
 
-    def __init__(self, vectors: Vectors, encoder: Encoder, passages: list[str]) -> None:
+    def __init__(self, vectors: Vectors, encoder: Encoder, passages: list[list[int]]) -> None:
         self._vectors = vectors
         self._routines = routines_of(encoder)
-        self.queries = encoder.embed(passages)
+        self.queries = encoder.embed_tokens(passages)
         self._centre, self._sample = _centred_sample(vectors, self._routines)
         shared = unit(self._centre[None])
         self.probes = unit(self.queries - dots(self.queries, shared) * shared)  # what the indexes are searched with

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, text
+from sqlalchemy import ColumnElement, Connection, column, func, text
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError, NotFoundError
@@ -22,12 +22,12 @@ _BY_ROWS = text("""
         ))
     FROM fact JOIN turn ON turn.id = fact.turn_id JOIN conversation ON conversation.id = turn.conversation_id
     WHERE fact.row IN (SELECT value FROM json_each(:rows))
-""")
+""").columns(*(column(f"column{number}") for number in range(15)))  # declared, their description is made only once
 
 
-def among(column: Any, values: Iterable[object]) -> ColumnElement[bool]:
+def among(field: Any, values: Iterable[object]) -> ColumnElement[bool]:
     """`IN` for any number of values: SQLite limits how many may be bound one by one."""
-    return col(column).in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
+    return col(field).in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
 
 
 def facts_by_row(connection: Connection, rows: Sequence[int]) -> dict[int, Fact]:
