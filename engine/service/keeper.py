@@ -21,7 +21,7 @@ from engine.values import Query, Recalled
 
 _FACTS_AT_ONCE = 96
 _BATCHES_BETWEEN_INDEXING = 20
-_OPEN_CHROMAS = 6  # each costs memory and threads
+_OPEN_CHROMAS = 3  # each costs memory and threads
 
 
 @dataclass
