@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
 from engine.values import KINDS, Fact, Kind
@@ -34,7 +35,8 @@ class FactEditor(Dialog[Saved]):
         self._saving = False
 
     def fields(self) -> ComposeResult:
-        for caption, field in (("Fact", self._text), ("Why", self._reason), ("Kind", self._kind)):
+        fields: dict[str, Widget] = {"Fact": self._text, "Why": self._reason, "Kind": self._kind}
+        for caption, field in fields.items():
             yield Label(caption, classes="caption")
             yield field
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Input, Label, Select
 
 from engine.dates import parse_moment
@@ -36,7 +37,7 @@ class FilterDialog(Dialog[FactFilter]):
         self._until = Input(until, "that day included", compact=True)
 
     def fields(self) -> ComposeResult:
-        fields = (self._kind, self._agent, self._session, self._since, self._until)
+        fields: list[Widget] = [self._kind, self._agent, self._session, self._since, self._until]
         for caption, field in zip(("Kind", "Agent", "Conversation", "Since", "Until"), fields, strict=True):
             yield Label(caption, classes="caption")
             yield field
