@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -72,8 +73,13 @@ class Database:
 
     def erase_freed_bytes(self) -> None:
         """Empty the write-ahead log, which keeps old copies of pages. Call it after any write that takes words away."""
+        deadline = time.monotonic() + BUSY_SECONDS
         with self.reading() as connection:
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            # SQLite waits for readers and writers, but gives up at once if another process is checkpointing.
+            while busy := connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() >= deadline:
+                    break
+                time.sleep(0.02)
         if busy:
             raise StoreError(f"another program keeps {self.home.database} open, so erased text is still in its log")
 
