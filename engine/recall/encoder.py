@@ -1,12 +1,13 @@
-"""Turns text into vectors with an int8 copy of a BERT or XLM-R model, run by CTranslate2."""
+"""Turns text into vectors with an 8-bit copy of a BERT or XLM-R model, run by ONNX Runtime."""
 
 import hashlib
-import json
+import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.errors import ModelUnavailableError
 from engine.pacing import give_way, in_background, run_in_background
@@ -14,12 +15,12 @@ from engine.progress import Progress, quietly
 from engine.text import encodable
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+    from engine.recall.arrays import Floats
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+GRAPH = "model.onnx"
 MAX_TOKENS = 128
-_BATCH_TOKENS = 384  # larger batches are no quicker, and keep a worker from other callers for longer
+_BATCH_TOKENS = 192  # larger batches are no quicker, and keep a worker from other callers for longer
 _CHARACTERS_PER_TOKEN = 12  # more than any language averages: the rest of a text need not be tokenised
 _WORKERS = 2
 
@@ -28,61 +29,52 @@ class Encoder:
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
         self.folder = folder
-        self._first_token_pools = json.loads((folder / "pooling.json").read_bytes()) == "cls"
-        import ctranslate2
+        (folder / GRAPH).stat()  # a missing model need not wait for the imports
+        try:
+            self._tokenise = _tokeniser(folder)
+            self._session = _session(folder / GRAPH)
+        except Exception as error:  # these libraries' errors share no base
+            raise RuntimeError(error) from None
+        self._places = threading.Semaphore(_WORKERS)  # for long jobs: a query never waits behind them
 
-        self._tokenise = _tokeniser(folder)
-        # One worker more than long jobs may use, so that a query never waits behind them.
-        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_WORKERS + 1, intra_threads=1)
-        self._places = threading.Semaphore(_WORKERS)
-
-    def embed(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> "NDArray[np.float32]":
+    def embed(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> "Floats":
         """One unit row for each text, made from its first `max_tokens` tokens."""
         return self.embed_tokens(self.tokens(texts, max_tokens))
 
     def tokens(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> list[list[int]]:
         return [self._tokenise(encodable(text[: max_tokens * _CHARACTERS_PER_TOKEN]), max_tokens) for text in texts]
 
-    def embed_tokens(self, tokens: Sequence[list[int]]) -> "NDArray[np.float32]":
+    def embed_tokens(self, tokens: Sequence[list[int]]) -> "Floats":
         import numpy as np
 
-        if not tokens:
-            return np.empty((0, self._width), np.float32)
-        batches = list(_batches(tokens))
+        vectors = np.empty((len(tokens), self._session.get_outputs()[0].shape[1]), np.float32)
+        batches = _batches(tokens)
+
+        def run(batch: list[int]) -> None:
+            (vectors[batch],) = self._session.run(None, {"ids": np.array([tokens[index] for index in batch])})
+
+        def run_in_turn(batch: list[int]) -> None:
+            give_way()
+            with self._places:
+                run(batch)
+
         if len(batches) == 1:
-            pooled = [self._run([tokens[index] for index in batch]) for batch in batches]
-        else:
-            from concurrent.futures import ThreadPoolExecutor
-
-            def run_in_turn(batch: list[int]) -> "NDArray[np.float32]":
-                give_way()
-                with self._places:
-                    return self._run([tokens[index] for index in batch])
-
+            run(*batches)
+        elif batches:
             with ThreadPoolExecutor(_WORKERS, initializer=run_in_background, initargs=(in_background(),)) as pool:
-                pooled = list(pool.map(run_in_turn, batches))
-        return np.concatenate(pooled)[np.argsort([index for batch in batches for index in batch])]
+                list(pool.map(run_in_turn, batches))
+        return vectors
 
-    @cached_property
-    def _width(self) -> int:
-        return int(self.embed([""]).shape[1])
 
-    def _run(self, batch: list[list[int]]) -> "NDArray[np.float32]":
-        import numpy as np
-
-        states = np.asarray(self._model.forward_batch(batch).last_hidden_state)
-        if self._first_token_pools:
-            pooled = states[:, 0]
-        else:
-            pooled = np.stack([state[: len(ids)].mean(axis=0) for state, ids in zip(states, batch, strict=True)])
-        return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True), dtype=np.float32)
+def is_installed(cache: Path, model: str) -> bool:
+    return (_folder(cache, model) / GRAPH).exists()
 
 
 def load_encoder(
     cache: Path, model: str = DEFAULT_MODEL, download: bool = True, progress: Progress = quietly
 ) -> Encoder:
     """`model` is a name on huggingface.co or a local folder."""
-    folder = cache / "models" / f"{Path(model).name}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+    folder = _folder(cache, model)
     try:
         return Encoder(model, folder)
     except (OSError, RuntimeError, ValueError):
@@ -93,16 +85,32 @@ def load_encoder(
     return install_model(model, folder, lambda: Encoder(model, folder), progress)
 
 
-def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Texts of about the same length, since a batch is padded to its longest."""
-    batch: list[int] = []
-    for index in sorted(range(len(tokens)), key=lambda index: len(tokens[index])):
-        if batch and (len(batch) + 1) * len(tokens[index]) > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+def _folder(cache: Path, model: str) -> Path:
+    return cache / "models" / f"{Path(model).name}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+
+
+def _batches(tokens: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Texts of equal length, so that nothing is padded. The longest come first, so that the workers end together."""
+    batches: list[list[int]] = []
+    lengths = list(map(len, tokens))
+    for length, alike in groupby(sorted(range(len(tokens)), key=lambda index: -lengths[index]), lengths.__getitem__):
+        indexes, most = list(alike), max(_BATCH_TOKENS // length, 1)
+        batches += [indexes[start : start + most] for start in range(0, len(indexes), most)]
+    return batches
+
+
+def _session(graph: Path) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # otherwise on, from the moment of the import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
+    options.log_severity_level = 4
+    # The fused normalisation is slower than its parts. A fallback would print to the terminal.
+    return onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"], enable_fallback=0
+    )
 
 
 def _tokeniser(folder: Path) -> Callable[[str, int], list[int]]:

@@ -3,7 +3,7 @@
 from sqlalchemy import func
 from sqlmodel import col, select
 
-from engine.recall.encoder import DEFAULT_MODEL
+from engine.recall.encoder import DEFAULT_MODEL, is_installed
 from engine.recall.seal import looks_whole
 from engine.recall.vectors import pending_count
 from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL
@@ -39,4 +39,9 @@ def is_settled(database: Database, bank_id: int) -> bool:
         has_facts = connection.scalar(select(FactRow.row).where(FactRow.bank_id == bank_id).limit(1))
     folder = database.home.indexes(bank_id)
     indexed = not has_facts or all(looks_whole(folder / index) for index in ("keywords", "vectors"))
-    return indexed and not backlog(database, bank_id, model_name(database.home))
+    model = model_name(database.home)
+    return (
+        indexed
+        and not backlog(database, bank_id, model)
+        and (not has_facts or is_installed(database.home.cache, model))
+    )

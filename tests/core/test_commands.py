@@ -67,8 +67,8 @@ def test_every_command_has_help_and_takes_a_bank(name):
     [
         ("hindsight_tui.agents.hook", ["click", "sqlalchemy", "dataclasses", "numpy"]),
         ("hindsight_tui.cli.main", ["sqlalchemy", "textual", "numpy"]),
-        ("hindsight_tui.app", ["chromadb", "ctranslate2", "litellm", "networkx", "whoosh", "numpy", "httpx"]),
-        ("hindsight_tui.agents.mcp_server", ["sqlalchemy", "chromadb", "ctranslate2", "numpy"]),
+        ("hindsight_tui.app", ["chromadb", "onnxruntime", "litellm", "networkx", "whoosh", "numpy", "httpx"]),
+        ("hindsight_tui.agents.mcp_server", ["sqlalchemy", "chromadb", "onnxruntime", "numpy"]),
         ("engine.service.holder", ["chromadb", "litellm", "textual", "httpx"]),
     ],
 )

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -21,11 +22,11 @@ def test_rows_are_unit_vectors_in_the_order_given_from_any_thread(encoder):
         together = list(pool.map(encoder.embed, [texts] * 3))
     alone = np.concatenate([encoder.embed([text]) for text in texts])
     for vectors in together:
-        assert np.allclose((vectors * alone).sum(axis=1), 1, atol=0.005)
+        assert np.allclose((vectors * alone).sum(axis=1), 1, atol=1e-5)
     assert encoder.embed([]).shape == (0, alone.shape[1])
 
 
-def test_a_cached_model_loads_without_the_hub(encoder):
+def test_a_cached_model_loads_without_the_hub_or_telemetry(encoder, tmp_path):
     program = f"""
 import sys, pathlib
 from engine.recall.encoder import load_encoder
@@ -33,10 +34,12 @@ assert "numpy" not in sys.modules
 load_encoder(pathlib.Path({str(CACHE / "hindsight-tui")!r})).embed(["hello"])
 assert "huggingface_hub" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    ended = subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, capture_output=True)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
+    assert not list(tmp_path.iterdir())  # where the runtime would keep its device id and its queue of events
 
 
-def test_a_local_bert_is_converted_once_and_its_mean_ignores_padding(tiny_bert, tmp_path):
+def test_a_local_bert_is_converted_once_and_gives_one_vector_in_any_batch(tiny_bert, tmp_path):
     stages = []
 
     def load(_):
@@ -45,15 +48,17 @@ def test_a_local_bert_is_converted_once_and_its_mean_ignores_padding(tiny_bert, 
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(load, range(2))
     assert stages.count("Preparing the embedding model") == 1
-    padded, longer = first.embed(["red", "blue blue red blue blue"])
-    assert np.allclose(padded, second.embed(["red"])[0], atol=0.01)
-    assert not np.allclose(padded, longer, atol=0.01)
+    short, longer = first.embed(["red", "blue blue red blue blue"])
+    assert np.allclose(short, second.embed(["red"])[0], atol=0.01)
+    assert not np.allclose(short, longer, atol=0.01)
 
 
-def test_a_damaged_copy_is_replaced(tiny_bert, tmp_path):
-    load_encoder(tmp_path, str(tiny_bert))
-    next(tmp_path.glob("models/*/model.bin")).write_bytes(b"")
-    assert len(load_encoder(tmp_path, str(tiny_bert)).embed(["red"])) == 1
+@pytest.mark.parametrize("name", ["model.onnx", "weights.bin", "tokenizer.json"])
+def test_a_copy_that_was_cut_short_is_replaced(tiny_bert, tmp_path, name):
+    before = load_encoder(tmp_path, str(tiny_bert)).embed(["red"])
+    path = next(tmp_path.glob(f"models/*/{name}"))
+    os.truncate(path, path.stat().st_size // 2)
+    assert np.array_equal(load_encoder(tmp_path, str(tiny_bert)).embed(["red"]), before)
 
 
 def test_an_unusable_model_names_the_cause(tiny_bert, tmp_path):

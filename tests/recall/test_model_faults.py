@@ -68,12 +68,12 @@ def test_a_killed_download_is_finished_by_the_next_sync(world, hub):
     assert hub.stalled.wait(120)
     syncing.kill()
     syncing.wait()
-    assert not list(models.rglob("model.bin"))
+    assert not list(models.rglob("model.onnx"))
     hub.mended.set()
     world.run("sync")
     recalled = world.json("recall", "codename")
     assert (recalled["notices"], recalled["results"][0]["ranks"]["semantic"]) == ([], 1)
-    assert [path.name for path in models.iterdir() if path.is_dir()] == [next(models.rglob("model.bin")).parent.name]
+    assert [path.name for path in models.iterdir() if path.is_dir()] == [next(models.rglob("model.onnx")).parent.name]
 
 
 def test_with_no_network_recall_works_on_the_other_strategies_and_says_so(world):
