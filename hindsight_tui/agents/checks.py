@@ -1,10 +1,9 @@
 """Checks each link between an agent and its memory, and names the fix for a broken one."""
 
 import json
-import os
 import shlex
+import shutil
 import time
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,8 +16,10 @@ from engine.inject.failures import read_failures
 from hindsight_tui.agents.clients import client
 from hindsight_tui.agents.hook import AGENTS
 from hindsight_tui.agents.installer import read_config
-from hindsight_tui.agents.parts import Hook, parse_json
-from hindsight_tui.display import age
+from hindsight_tui.agents.json_text import parse_json
+from hindsight_tui.agents.parts import Hook
+from hindsight_tui.agents.toml_text import parse_toml
+from hindsight_tui.display import local_time
 
 _RECENT_SECONDS = 86400
 
@@ -70,14 +71,11 @@ def _check(home: Home, agent: str) -> AgentState:
             command = str(entry.get("command"))
             with suppress(ValueError):
                 program = shlex.split(command)[0] if isinstance(part, Hook) else command
-                if not os.access(program, os.X_OK):
+                if not shutil.which(program):
                     problems.append(f"{program} no longer exists; {reinstall}")
     problems += [*_switched_off(home, agent), *filter(None, [rival_injection(home, agent)])]
     failures = [each for each in read_failures(home) if each.agent == agent and each.at > time.time() - _RECENT_SECONDS]
-    problems += [
-        f"the hook last failed {age(each.at)} ago: {each.cause}".replace("now ago", "just now")
-        for each in failures[-1:]
-    ]
+    problems += [f"the hook last failed at {local_time(each.at)}: {each.cause}" for each in failures[-1:]]
     return AgentState(agent, True, list(dict.fromkeys(problems)))
 
 
@@ -89,7 +87,7 @@ def _switched_off(home: Home, agent: str) -> Iterator[str]:
                 yield f'no hook runs; remove "disableAllHooks" from {path}'
         elif agent == "codex":
             path = home.roots.codex / "config.toml"
-            settings = tomllib.loads(read_config(path).removeprefix("\ufeff"))
+            settings = parse_toml(read_config(path))
             if settings.get("features", {}).get("hooks") is False:
                 yield f"no hook runs; remove hooks = false from [features] in {path}"
             elif not settings.get("hooks", {}).get("state"):

@@ -1,6 +1,7 @@
 """Plans and makes the changes to a client's files."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,12 +37,14 @@ def plan(home: Home, agent: str, install: bool) -> list[FileChange]:
                 titles.append(part.title)
         if titles:
             gone = text.strip() in ("", "{}") and (_FILE in made or isinstance(own[0], Skill))
+            _check_writable(path)
             changes.append(FileChange(path, titles, None if gone else text, made if install else set()))
     return changes
 
 
 def apply(home: Home, changes: list[FileChange]) -> None:
-    receipt = _receipt(home) | {str(change.path): sorted(change.made) for change in changes}
+    receipt = _receipt(home)
+    home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     for change in changes:
         if change.text is None:
             change.path.unlink()
@@ -52,9 +55,9 @@ def apply(home: Home, changes: list[FileChange]) -> None:
             change.path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(change.path) as draft:
                 draft.write_bytes(change.text.encode())
-    home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with replacing(home.data / "installed.json") as draft:
-        draft.write_text(json.dumps({path: made for path, made in receipt.items() if made}), encoding="utf-8")
+        receipt[str(change.path)] = sorted(change.made)  # each time, in case the next file fails
+        with replacing(home.data / "installed.json") as draft:
+            draft.write_text(json.dumps({path: made for path, made in receipt.items() if made}), encoding="utf-8")
 
 
 def read_config(path: Path) -> str:
@@ -74,6 +77,13 @@ def _changed(part: Part, text: str, made: set[str], install: bool) -> str:
         return part.added(text, made) if install else part.taken_out(text, made)
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"{part.path} does not parse ({error}); fix it first. Nothing was changed") from None
+
+
+def _check_writable(path: Path) -> None:
+    """Tools that manage dotfiles link them into a read-only store."""
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    if not os.access(folder, os.W_OK):
+        raise InvalidInputError(f"cannot change {path}, since {folder} is read-only; nothing was changed")
 
 
 def _receipt(home: Home) -> dict[str, list[str]]:

@@ -17,6 +17,10 @@ class _Member(NamedTuple):
     end: int
 
 
+def parse_json(text: str) -> Any:
+    return json.loads(text.removeprefix("\ufeff").strip() or "{}")
+
+
 def appended(text: str, container: Keys, key: str | None, value: Any) -> str:
     """Adds a last member to the object at `container`, or with no key to the array there."""
     opening = _find(text, container)

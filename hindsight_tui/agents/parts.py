@@ -1,23 +1,16 @@
 """The things that installing puts in a client's files. Each can say whether it is there, add itself and leave."""
 
-import json
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from hindsight_tui.agents.json_text import Keys, appended, removed
+from hindsight_tui.agents.json_text import Keys, appended, parse_json, removed
+from hindsight_tui.agents.toml_text import parse_toml, with_table, without_table
 
 NAME = "hindsight-tui"
 _OUR_COMMAND = re.compile(r"(?:hindsight-tui'?|-m hindsight_tui) hook [a-z-]+$")
-# From the line break that sets it apart to its last setting, with no comment or blank line after that.
-_OUR_TABLE = re.compile(
-    rf"""(?:\r?\n|\A|^)\[mcp_servers\.["']?{NAME}["']?(?:\.[^\]\n]+)?\].*\n?"""
-    r"(?:(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[^\[#\s].*\n?)*",
-    re.MULTILINE,
-)
 
 
 class Part(Protocol):
@@ -107,29 +100,16 @@ class TomlServer:
     title = "MCP server"
 
     def found(self, text: str) -> Any:
-        return _at(tomllib.loads(text.removeprefix("\ufeff")), ["mcp_servers", NAME], dict) or None
+        return _at(parse_toml(text), ["mcp_servers", NAME], dict) or None
 
     def added(self, text: str, made: set[str]) -> str:
-        import tomlkit
-
         there = self.found(text) or {}
         if there == (entry := there | self.entry):
             return text
-        newline = "\r\n" if "\r\n" in text else "\n"
-        table = tomlkit.dumps({"mcp_servers": {NAME: entry}}).replace("\n", newline)
-        text = self.taken_out(text, made)
-        text += newline + table if text else table
-        self.found(text)  # raises if the user's servers are in an inline table, which cannot be extended
-        return text
+        return with_table(self.taken_out(text, made), "mcp_servers", NAME, entry)
 
     def taken_out(self, text: str, made: set[str]) -> str:
-        """By its text: a TOML library would take the comments that follow our table with it."""
-        if self.found(text) is None:
-            return text
-        left = _OUR_TABLE.sub("", text)
-        if self.found(left) is not None:
-            raise ValueError(f"{NAME} is not a table of its own, as in [mcp_servers.{NAME}]")
-        return left
+        return without_table(text, "mcp_servers", NAME) if self.found(text) else text
 
 
 @dataclass(frozen=True)
@@ -145,10 +125,6 @@ class Skill:
 
     def taken_out(self, text: str, made: set[str]) -> str:
         return ""
-
-
-def parse_json(text: str) -> Any:
-    return json.loads(text.removeprefix("\ufeff").strip() or "{}")
 
 
 def _at(value: Any, keys: Keys, kind: type) -> Any:

@@ -73,6 +73,37 @@ def test_what_the_user_added_since_outlives_uninstall(world):
     assert "# trusted" in path.read_text()
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("before", ["", "\ufeff", "# mine\n", "model = 'x'\n", "[mcp_servers.other]\ncommand = 'y'\n"])
+def test_uninstall_keeps_the_lines_on_either_side_of_our_table(world, before, newline):
+    ours = '[mcp_servers.hindsight-tui]\ncommand = "x"\n\n[mcp_servers.hindsight-tui.env]\nA = "b"\n'
+    after = "# a comment\n" * 60 + "[tui]\na = 1\n"
+    write(world, ".codex/config.toml", (before + ours + after).replace("\n", newline))
+    change(world, "codex", install=False)
+    assert (world.user / ".codex/config.toml").read_bytes().decode() == (before + after).replace("\n", newline)
+
+
+def test_our_tables_name_inside_a_string_is_not_taken_for_it(world):
+    ours = '[mcp_servers.hindsight-tui]\ncommand = "x"\n'
+    write(world, ".codex/config.toml", f"notes = '''\n{ours}[other]\n'''\n{ours}")
+    with pytest.raises(InvalidInputError, match="not a table of its own"):
+        change(world, "codex", install=False)
+
+
+def test_a_read_only_folder_stops_everything(world, monkeypatch):
+    monkeypatch.setattr("os.access", lambda folder, mode: folder != world.user)  # root may write anywhere
+    write(world, ".claude/settings.json", "{}")
+    with pytest.raises(InvalidInputError, match=r"cannot change .*\.claude\.json"):
+        change(world, "claude-code")
+    assert list(files(world).values()) == [b"{}"]
+
+
+def test_a_server_that_the_user_added_by_its_name_is_looked_up_on_the_path(world, monkeypatch):
+    write(world, ".claude.json", '{"mcpServers": {"hindsight-tui": {"command": "hindsight-tui"}}}')
+    monkeypatch.setenv("PATH", os.path.dirname(PROGRAM))  # noqa: PTH120
+    assert not any("no longer exists" in problem for problem in state(world, "claude-code").problems)
+
+
 @pytest.mark.parametrize("text", ['{"a": 1,}', "[]", '{"mcpServers": []}', "// comment\n{}"])
 def test_a_file_that_does_not_parse_stops_everything(world, text):
     write(world, ".claude.json", text)
