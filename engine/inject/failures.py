@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from engine.home import Home
 
+HOOK_DEADLINE_SECONDS = 4.7
 _MOST_BYTES = 64 * 1024
 
 

@@ -13,10 +13,13 @@ from engine.store.turns import fork_point
 from engine.values import Fact
 
 
-def held_by(connection: Connection, bank_id: int, agent: str, session: str, since: float) -> Callable[[Fact], bool]:
+def held_by(
+    connection: Connection, bank_id: int, agent: str, session: str, since: float, asked_at: float
+) -> Callable[[Fact], bool]:
     """Whether a fact was said or handed over there after `since`, when the conversation was last compacted."""
     lineage = dict(_lineage(connection, bank_id, agent, session))
-    given = {fact_id: at for fact_id, at in given_to(connection, bank_id, lineage) if at > since}
+    # Not for this very prompt: that is the answer of a slow lease holder, which the hook stopped waiting for.
+    given = {fact_id: at for fact_id, at in given_to(connection, bank_id, lineage) if at > since and at != asked_at}
     edits = select(EventRow.subject, EventRow.at).where(among(EventRow.subject, given), EventRow.action == "edited")
     outdated = {fact_id for fact_id, at in connection.execute(edits).all() if at > given[fact_id]} if given else set()
 

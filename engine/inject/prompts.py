@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,10 @@ from sqlmodel import col, select
 
 from engine.banks.registry import Registry
 from engine.banks.switches import mutes_for
-from engine.errors import HindsightError
+from engine.errors import HindsightError, describe
 from engine.home import Roots
 from engine.inject.activity import SILENT, STOPPED, WARNED
+from engine.inject.failures import HOOK_DEADLINE_SECONDS
 from engine.inject.held import held_by
 from engine.inject.recorder import Recorder
 from engine.inject.wording import memory_block
@@ -79,28 +81,38 @@ class PromptDesk:
         self._screens: dict[int, Screen] = {}
         self._screening = threading.Lock()
         self._recorder = Recorder(database)
+        self._stopped: dict[tuple[str, str], float] = {}  # ahead of their events, which an import may lock out
 
     def answer(self, prompt: Prompt, reply: dict[str, Any]) -> None:
-        """Fills in `secrets`, `stop` and `context` as each is known, so that a caller out of time has a part."""
+        """Fills in `secrets`, `stop` and `context` as each is known, so that a `failure` loses no warning."""
+        try:
+            self._answer(prompt, reply)
+        except Exception as error:
+            reply["failure"] = describe(error)
+
+    def close(self) -> None:
+        self._recorder.flush()
+
+    def _answer(self, prompt: Prompt, reply: dict[str, Any]) -> None:
         # The agent's directory follows its `cd`, but a conversation belongs where it started.
         known = prompt.transcript and self._registry.bank_holding(prompt.transcript)
         bank_id = known or self._registry.bank_of(prompt.directory, prompt.roots)
         if kinds := self._secret_kinds(bank_id, prompt.text):
+            reply["secrets"] = kinds
             mark = self._database.digest("prompt", prompt.text.strip())
             stop = load_settings(self._database.home).guard_prompts and not self._was_stopped(prompt.session, mark)
-            reply.update(secrets=kinds, stop=stop)
             self._record(bank_id, prompt, STOPPED if stop else WARNED, kinds=kinds, mark=mark)
             if stop:
+                reply["stop"], self._stopped[prompt.session, mark] = True, prompt.asked_at
                 return
         injection = self._injection(bank_id, prompt)
+        if injection.text and time.time() - prompt.started_at > HOOK_DEADLINE_SECONDS:
+            injection = Injection("", [], "the answer came too late")  # or its facts would count as given
         reply["context"] = injection.text
         if injection.text:
             self._record(bank_id, prompt, INJECTED, facts=handed_over(injection.hits))
         else:
             self._record(bank_id, prompt, SILENT, why=injection.silence)
-
-    def close(self) -> None:
-        self._recorder.flush()
 
     def _injection(self, bank_id: int, prompt: Prompt) -> Injection:
         home = self._database.home._replace(roots=prompt.roots)
@@ -111,42 +123,31 @@ class PromptDesk:
             return Injection("", [], "nothing was typed")
         since = self._compactions.latest(prompt.agent, prompt.transcript) if prompt.transcript else 0
         with self._database.reading() as connection:
-            held = held_by(connection, bank_id, prompt.agent, prompt.session, since)
+            held = held_by(connection, bank_id, prompt.agent, prompt.session, since, prompt.asked_at)
         return choose(self._hits(bank_id, typed), held)
 
     def _hits(self, bank_id: int, typed: str) -> list[Hit]:
         from engine.remote.sharing import recalling_bank
 
         if server := recalling_bank(self._database, bank_id):
-            with self._screening:
-                screened = self._screen(bank_id)(typed).text
-            try:
-                return server.recall(Query(screened, CANDIDATES)).hits
-            except HindsightError:
-                pass  # the local bank answers instead
+            with suppress(HindsightError):  # the local bank answers instead
+                return server.recall(Query(typed, CANDIDATES)).hits
         return self._recall(bank_id, Query(typed, CANDIDATES)).hits
 
     def _secret_kinds(self, bank_id: int, text: str) -> list[str]:
-        with self._screening:
-            return self._screen(bank_id).certain_kinds(text)
-
-    def _screen(self, bank_id: int) -> "Screen":
         from engine.defense.screen import Screen
 
-        if bank_id not in self._screens:
-            self._screens[bank_id] = Screen(self._database, bank_id)
-        return self._screens[bank_id]
+        with self._screening:
+            if bank_id not in self._screens:
+                self._screens[bank_id] = Screen(self._database, bank_id)
+            return self._screens[bank_id].certain_kinds(text)
 
     def _was_stopped(self, session: str, mark: str) -> bool:
-        lately = (
-            EventRow.subject == session,
-            EventRow.action == STOPPED,
-            col(EventRow.at) > time.time() - _RESEND_SECONDS,
-        )
-        self._recorder.flush()
+        since = time.time() - _RESEND_SECONDS
+        lately = select(EventRow.detail).filter_by(subject=session, action=STOPPED).where(col(EventRow.at) > since)
         with self._database.reading() as connection:
-            details = connection.scalars(select(EventRow.detail).where(*lately)).all()
-        return any(detail["mark"] == mark for detail in details)
+            marks = [detail["mark"] for detail in connection.scalars(lately).all()]
+        return mark in marks or self._stopped.get((session, mark), 0) > since
 
     def _record(self, bank_id: int, prompt: Prompt, action: str, **detail: object) -> None:
         detail |= {"agent": prompt.agent, "at": prompt.asked_at}

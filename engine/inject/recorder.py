@@ -1,10 +1,12 @@
 """Writes events after the answer has gone, which must not wait for a write lock that an import may hold."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from engine.store.changes import record_event
 from engine.store.database import Database
+
+_CLOSING_SECONDS = 0.5
 
 
 class Recorder:
@@ -22,4 +24,5 @@ class Recorder:
         self._writer.submit(write)
 
     def flush(self) -> None:
-        self._writer.submit(time.time).result()
+        """Events that are still locked out after a moment are not worth keeping a prompt or a quit waiting."""
+        wait([self._writer.submit(time.time)], _CLOSING_SECONDS)

@@ -21,8 +21,8 @@ _LONGEST_TEXT, _LONGEST_REASON = 420, 280
 def fact_line(fact: Fact, whole: bool = False) -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(fact.said_at))
     kind = fact.kind if fact.author == "user" else f"agent's {fact.kind}"
-    why = f" (why: {_inert(fact.reason, None if whole else _LONGEST_REASON)})" if fact.reason else ""
-    return f"{day} {kind}: {_inert(fact.text, None if whole else _LONGEST_TEXT)}{why}"
+    why = f" (why: {_line(fact.reason, None if whole else _LONGEST_REASON)})" if fact.reason else ""
+    return f"{day} {kind}: {_line(fact.text, None if whole else _LONGEST_TEXT)}{why}"
 
 
 def memory_block(facts: Iterable[Fact]) -> tuple[str, list[Fact]]:
@@ -36,7 +36,11 @@ def memory_block(facts: Iterable[Fact]) -> tuple[str, list[Fact]]:
     return "\n".join([_OPENING, *fitted, _CLOSING]) if fitted else "", list(fitted.values())
 
 
-def _inert(text: str, longest: int | None) -> str:
-    """One line that can neither close our block nor the client's, nor open one of theirs."""
-    line = _TAG_START.sub("‹", "".join(filter(str.isprintable, " ".join(text.split()))))
+def defused(text: str) -> str:
+    """Text that hides nothing, and can neither close our block nor the client's, nor open one of theirs."""
+    return _TAG_START.sub("‹", "".join(each for each in text if each.isprintable() or each.isspace()))
+
+
+def _line(text: str, longest: int | None) -> str:
+    line = defused(" ".join(text.split()))
     return line if longest is None or len(line) <= longest else line[: longest - 1] + "…"

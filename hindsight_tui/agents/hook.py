@@ -14,11 +14,11 @@ from typing import Any, NoReturn
 
 from engine.errors import HolderSilentError, InvalidInputError, describe
 from engine.home import Home
+from engine.inject.failures import HOOK_DEADLINE_SECONDS, note_failure
 from engine.service import wire
 
 AGENTS = ("claude-code", "codex", "cursor")
 _OPERATIONS = {"UserPromptSubmit": "prompt", "beforeSubmitPrompt": "prompt", "Stop": "store", "stop": "store"}
-_DEADLINE_SECONDS = 4.7
 _HOLDER_SECONDS = 1.5  # a live holder sends a heartbeat every second
 _MAX_EVENT_BYTES = 4 * 1024 * 1024
 
@@ -29,9 +29,9 @@ def run_hook(arguments: list[str]) -> NoReturn:
     worker = threading.Thread(target=run.work, daemon=True)
     try:
         worker.start()
-        worker.join(_DEADLINE_SECONDS)
+        worker.join(HOOK_DEADLINE_SECONDS)
         if worker.is_alive():
-            run.note(f"gave up after {_DEADLINE_SECONDS:.0f} seconds, while {run.stage}")
+            run.note(f"gave up after {HOOK_DEADLINE_SECONDS:.0f} seconds, while {run.stage}")
         if output := _output(run.agent, dict(run.reply)):
             print(json.dumps(output), flush=True)
     finally:
@@ -55,12 +55,12 @@ class _Run:
             if operation and (self.agent == "cursor" or "cursor_version" not in event):
                 home = Home.from_environment()
                 self._ask(home, operation, self._request(home, operation, event))
+                if failure := self.reply.pop("failure", None):
+                    self.note(failure)
         except Exception as error:
             self.note(describe(error))
 
     def note(self, cause: str) -> None:
-        from engine.inject.failures import note_failure
-
         with suppress(OSError):
             print(f"hindsight-tui: {cause}", file=sys.stderr, flush=True)
         with suppress(OSError):

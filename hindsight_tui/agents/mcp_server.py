@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, Literal, ParamSpec
+from typing import Annotated, Literal, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -42,12 +42,14 @@ def serve(bank_name: str | None, closing_seconds: float) -> None:
 def build_server(session: Session) -> MCPServer:
     server = MCPServer("hindsight-tui", instructions=_INSTRUCTIONS, version=VERSION, log_level="CRITICAL")
 
-    def tool(read_only: bool = True) -> Callable[[Callable[Arguments, Any]], None]:
-        def register(function: Callable[Arguments, Any]) -> None:
+    def tool(read_only: bool = True) -> Callable[[Callable[Arguments, str]], None]:
+        def register(function: Callable[Arguments, str]) -> None:
             @wraps(function)
-            def guarded(*arguments: Arguments.args, **named: Arguments.kwargs) -> Any:
+            def guarded(*arguments: Arguments.args, **named: Arguments.kwargs) -> str:
+                from engine.inject.wording import defused
+
                 try:
-                    return function(*arguments, **named)
+                    return defused(function(*arguments, **named))
                 except CancelledError:
                     raise ToolError("the memory is shutting down") from None
                 except Exception as error:

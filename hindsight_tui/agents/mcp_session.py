@@ -27,7 +27,8 @@ _SERVER_SECONDS = 60
 class Session:
     def __init__(self, bank_name: str | None) -> None:
         self._bank_name = bank_name
-        self._opened: tuple[Memory, LocalBank] | None = None
+        self._memory: Memory | None = None
+        self._bank: LocalBank | None = None
         self._opening = threading.Lock()
         self._closed = threading.Event()
 
@@ -41,9 +42,9 @@ class Session:
 
     def close(self, seconds: float) -> None:
         self._closed.set()
-        if self._opened:
+        if self._memory and self._bank:
             self._recorder.flush()
-            self._opened[0].close(seconds)
+            self._memory.close(seconds)
 
     def answering_bank(self) -> "Bank":
         from engine.remote.sharing import recalling_bank
@@ -106,11 +107,10 @@ class Session:
         from engine.memory import Memory
 
         with self._opening:
-            if self._opened is None:
-                memory = Memory(Home.from_environment())
-                name = self._bank_name
-                self._opened = memory, memory.bank_named(name) if name else memory.bank_at(Path.cwd())
-            return self._opened
+            memory = self._memory = self._memory or Memory(Home.from_environment())
+            name = self._bank_name
+            self._bank = self._bank or (memory.bank_named(name) if name else memory.bank_at(Path.cwd()))
+            return memory, self._bank
 
 
 def _line(fact: Fact) -> str:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from engine.inject.activity import recent_events
 from engine.inject.failures import read_failures
+from engine.inject.prompts import Prompt, PromptDesk
 from engine.inject.wording import MAX_CHARACTERS, memory_block
 from engine.settings import save_setting
 from engine.values import Fact, Source
@@ -155,6 +156,38 @@ def test_a_busy_store_does_not_hold_up_the_answer(world, decided):
     importer.execute("BEGIN IMMEDIATE")
     assert "UTC" in given_to(world, QUESTION)
     importer.rollback()
+
+
+def test_a_busy_store_holds_up_neither_the_guard_nor_quitting(world, decided):
+    save_setting(world.home, "guard_prompts", value=True)
+    importer = sqlite3.connect(world.home.database)
+    importer.execute("BEGIN IMMEDIATE")
+    hook(world, QUESTION)
+    assert hook(world, f"deploy with {TOKEN}")["decision"] == "block"
+    assert "decision" not in hook(world, f"deploy with {TOKEN}")
+    world.memory.service.close()
+    importer.rollback()
+    wait_until(lambda: latest(world, "injected"))  # closing did not wait until its write gave up
+
+
+def test_a_secret_is_announced_even_if_the_rest_fails(world, decided):
+    world.home.settings.write_text("auto_inject = ")
+    assert "GitHub" in hook(world, f"deploy with {TOKEN}")["systemMessage"]
+    assert "settings.toml" in read_failures(world.home)[-1].cause
+
+
+def test_an_answer_that_the_hook_never_got_is_not_counted_as_given(world, decided):
+    desk, now = PromptDesk(world.memory.database, world.memory.service.recall), time.time()
+
+    def context(asked_at, started_at):
+        reply = {}
+        desk.answer(Prompt(world.home.roots, "codex", "new", world.repo, None, QUESTION, asked_at, started_at), reply)
+        desk.close()
+        return reply["context"]
+
+    assert context(now - 60, now - 60) == ""
+    assert "UTC" in context(now, time.time())
+    assert "UTC" in context(now, time.time())  # the hook asks again by itself when the holder is slow
 
 
 def test_a_hung_holder_exits_0_and_is_named(world):
