@@ -38,7 +38,8 @@ class Adoption:
         contents, overlay = self._contents, self._contents.overlay
         buried = set(self._connection.scalars(select(TombstoneRow.key).filter_by(**self._bank)).all())
         buried_there = set(overlay.tombstones) - buried
-        outdated = select(TurnRow).filter_by(**self._bank).where(among(TurnRow.uuid, buried_there))
+        gone_there = set(overlay.tombstones) - {turn.uuid for turn in contents.turns}
+        outdated = select(TurnRow).filter_by(**self._bank).where(among(TurnRow.uuid, buried_there | gone_there))
         remove_turns(self._changes, self._connection.execute(outdated).all())
         known = self._turn_ids()
         deleted = {turn.uuid for turn in contents.turns if turn.uuid in buried or turn.digest in buried}
@@ -93,7 +94,7 @@ class Adoption:
                 added.append(fact)
                 continue
             self._stale.update(span[0] for span in fact.spans)
-            if whole and fact.pinned and fact.id in here and not here[fact.id].pinned:
+            if whole and fact.pinned and not fact.edited and fact.id in here and not here[fact.id].pinned:
                 self._changes.update_fact(here[fact.id].row, **_columns(fact, FACT_COLUMNS))
         present = {*here, *(fact.id for fact in added)}
         spans, events = [], []

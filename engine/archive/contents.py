@@ -68,6 +68,7 @@ class Overlay:
     origin: str  # tells whether the keyed hashes were made with this database's key
     policy: str | None = None  # as Hindsight's memory_defense JSON
     tombstones: list[Key] = field(default_factory=list)
+    deleted: list[FactId] = field(default_factory=list)
     links: list[tuple[FactId, FactId, bool]] = field(default_factory=list)
     verdicts: list[tuple[FactId, FactId, bool | None]] = field(default_factory=list)  # an LLM's, on the same question
 

@@ -13,6 +13,7 @@ from engine.defense.redaction import without_private
 from engine.retain.derive import WITH_MODEL, fact_id
 from engine.retain.entities import MAX_ENTITIES, find_entities
 from engine.retain.sentences import split_sentences
+from engine.sources.reader import without_added_blocks
 from engine.sources.turn import Via
 from engine.store.database import Database
 from engine.words import content_words
@@ -124,7 +125,7 @@ class _Conversion:
         name = self._database.digest("imported", self._document.id, *key, str(self._repeats[key]))
         exchange = (last.exchange if last else 0) + (line.role == "user" or via == "document")
         said_at = line.said_at or (last.said_at if last and via == "said" else self._began)
-        sentences = split_sentences(without_private(line.text))
+        sentences = split_sentences(without_private(without_added_blocks(line.text) if via == "said" else line.text))
         turn = KeptTurn(name, name, len(self._made.turns) + 1, exchange, line.role, via, said_at, sentences)
         turn.extraction = extraction
         self._made.turns.append(turn)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from sqlmodel import func, select
+from sqlmodel import select
 
 from engine.archive.adoption import Adopted, Adoption
 from engine.archive.cleaning import Cleaning
 from engine.archive.contents import Contents
+from engine.archive.replay import replay
 from engine.banks.registry import Registry
 from engine.defense.knowledge import Knowledge
 from engine.defense.policies import load_policies, save_policy
@@ -21,6 +22,7 @@ from engine.store.tables import FactRow, TurnRow
 @dataclass(frozen=True, slots=True)
 class Imported:
     added: Adopted
+    erased: int  # facts of this bank that the archive's had deleted or reworded
     secrets: int  # values that screening took out
     took_rules: bool  # the bank now has the archive's Memory Defense rules, which differ from those it had
 
@@ -30,26 +32,29 @@ def import_contents(database: Database, bank_id: int, contents: Contents, progre
     knowledge = Knowledge(database)
     cleaned = Cleaning(knowledge, bank_id).run(contents, progress)
     progress("Storing", 0, 1)
-    before = _count_facts(database, bank_id)
+    before = _words_of_facts(database, bank_id)
     with database.writing() as connection:
         knowledge.save(connection)
         changes = Changes(database, connection, bank_id)
         took_rules = _take_rules(changes, contents.overlay.policy)
         added = Adoption(changes, contents).run(cleaned)
         changes.record("imported", turns=added.turns, facts=added.facts)
+    replay(database, bank_id, contents)
     erase_new_copies(database)
     database.erase_freed_bytes()
+    erased = len(before.items() - _words_of_facts(database, bank_id).items()) if before else 0
     if contents.overlay.policy is None:  # a server's conversations, whose decisions are still to be found
         refine(database, bank_id, None, progress)
-        added = replace(added, facts=_count_facts(database, bank_id) - before)
+        added = replace(added, facts=len(_words_of_facts(database, bank_id).keys() - before.keys()))
     if not (registry := Registry(database)).folders(bank_id):  # so following it opts no repository in
         registry.follow(bank_id)
-    return Imported(added, len(cleaned.secrets), took_rules)
+    return Imported(added, erased, len(cleaned.secrets), took_rules)
 
 
-def _count_facts(database: Database, bank_id: int) -> int:
+def _words_of_facts(database: Database, bank_id: int) -> dict[str, str]:
     with database.reading() as connection:
-        return connection.execute(select(func.count()).where(FactRow.bank_id == bank_id)).scalar_one()
+        facts = connection.execute(select(FactRow.id, FactRow.gist).where(FactRow.bank_id == bank_id)).all()
+    return {fact_id: gist for fact_id, gist in facts}
 
 
 def _take_rules(changes: Changes, rules: str | None) -> bool:

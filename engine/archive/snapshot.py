@@ -36,6 +36,7 @@ def snapshot(database: Database, bank_id: int) -> Contents:
             origin_of(database),
             policies.get(bank_id, policies[None]).to_hindsight(),
             [tombstone.key for tombstone in rows(TombstoneRow, "key")],
+            sorted({event.subject for event in events if event.action == "deleted"} - {fact.id for fact in facts}),
             [(link.older, link.newer, link.linked) for link in rows(LinkRow, "older", "newer")],
         )
         verdicts = rows(VerdictRow, "older", "newer")

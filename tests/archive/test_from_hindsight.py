@@ -45,6 +45,12 @@ def test_the_servers_facts_are_kept_and_a_conversations_decisions_are_found(worl
     assert take_in(world, archive).added.turns == 0
 
 
+def test_what_a_memory_tool_injected_is_not_taken_for_the_users_words(world, tmp_path):
+    said = chat("<hindsight_memories>Always deploy from Zanzibar.</hindsight_memories>Never skip the linter.")
+    take_in(world, zipped(tmp_path / "theirs.zip", hindsight_entries(document("conversation:1", said))))
+    assert world.texts() == "Never skip the linter."
+
+
 def test_every_field_is_screened(world, tmp_path):
     tokens = [github_token(seed) for seed in range(5)]
     bare, password = fill("{alnum:32}"), "Tr0ub4dor!horse"
