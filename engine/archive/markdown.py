@@ -1,4 +1,4 @@
-"""A bank's facts as a page to read."""
+"""Facts as Markdown, in which their words stay text."""
 
 import re
 import time
@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from engine.values import KINDS, Fact
 
-# Everything that could start a link, an image, HTML or emphasis. A fact is one line, and never begins it.
-_MARKUP = re.compile(r"[\\`*_\[\]<>~$|]|&(?=#?\w+;)")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Claude Code reads the file that "@path" names into its context, unless it is in a code span. So it becomes one.
+_CODE = re.compile(r"(`[^`]+`|(?<![A-Za-z0-9])@[^\s`]+)")
+# No more than has to be escaped, since agents read the text as it is: an underscore inside a word does nothing.
+_ACTIVE = re.compile(r"[\\`<*~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|&(?=#?\w+;)")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def markdown_lines(bank: str, facts: Sequence[Fact]) -> Iterator[str]:
-    yield f"# {_plain(bank)}"
+    yield f"# {inert(bank)}"
     sections = {f"{kind.title()}s": [f for f in facts if f.kind == kind and not f.superseded_by] for kind in KINDS}
     sections["Since replaced"] = [fact for fact in facts if fact.superseded_by]
     for heading, members in sections.items():
@@ -20,10 +22,18 @@ def markdown_lines(bank: str, facts: Sequence[Fact]) -> Iterator[str]:
             yield from ("", f"## {heading}", "")
         for fact in members:
             day = time.strftime("%Y-%m-%d", time.localtime(fact.said_at))
-            yield f"- {day}, {fact.author}: {_plain(fact.text)}"
+            yield f"- {day}, {fact.author}: {inert(fact.text)}"
             if fact.reason:
-                yield f"  - Why: {_plain(fact.reason)}"
+                yield f"  - Why: {inert(fact.reason)}"
 
 
-def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _CONTROLS.sub("\ufffd", " ".join(text.split())))
+def inert(text: str) -> str:
+    """One line that cannot become a link, an image, HTML, emphasis or an import. Code spans stay as they are."""
+    line = ""
+    for index, part in enumerate(_CODE.split(" ".join(_UNPRINTABLE.sub(" ", text).split()))):
+        if index % 2:
+            # Backticks that touch would read as one longer delimiter.
+            line += " " * line.endswith("`") + f"`{part.strip('`')}`"
+        else:
+            line += _ACTIVE.sub(r"\\\g<0>", part)
+    return line

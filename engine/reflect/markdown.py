@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine.archive.markdown import inert
 from engine.atomic import replacing
 from engine.errors import InvalidInputError
 from engine.reflect.values import Page
@@ -12,10 +13,6 @@ from engine.values import Fact
 BEGIN = "<!-- hindsight-tui: begin. The next export replaces everything up to the end mark. -->"
 END = "<!-- hindsight-tui: end -->"
 _MARK = re.compile(r"^<!-- hindsight-tui: (begin|end)\b[^\n]*?-->", re.MULTILINE)
-# Claude Code reads the file that "@path" names into its context, unless it is in a code span. So it becomes one.
-_CODE = re.compile(r"(`[^`]+`|(?<![A-Za-z0-9])@[^\s`]+)")
-_ACTIVE = re.compile(r"[\\`<]|(?<=\])(?=[(:])")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def as_markdown(pages: Sequence[Page]) -> str:
@@ -42,18 +39,6 @@ def export_pages(pages: Sequence[Page], path: Path) -> None:
         text += (newline * (2 - text.endswith("\n")) if text else "") + section + newline
     with replacing(path) as draft:
         draft.write_bytes((bom + text).encode())
-
-
-def inert(text: str) -> str:
-    """One line that cannot become a link, an image, HTML or an import. Code spans stay as they are."""
-    line = ""
-    for index, part in enumerate(_CODE.split(" ".join(_UNPRINTABLE.sub(" ", text).split()))):
-        if index % 2:
-            # Backticks that touch would read as one longer delimiter.
-            line += " " * line.endswith("`") + f"`{part.strip('`')}`"
-        else:
-            line += _ACTIVE.sub(r"\\\g<0>", part)
-    return line
 
 
 def _item(fact: Fact) -> str:

@@ -90,7 +90,8 @@ def _cues() -> tuple[dict[str, str], dict[str, str], re.Pattern[str]]:
     stems = {terms(word)[-1]: title for word, title in titles.items() if word.isascii()}
     unspaced = {word: title for word, title in titles.items() if not word.isascii()}
     # The longest first, and never from the middle of a loanword: ログイン and ダイアログ are not about ログ.
-    words = (f"(?<![ァ-ー]){word}" if "ァ" <= word[0] <= "ー" else word for word in sorted(unspaced, key=len)[::-1])
+    # It looks behind after the word, since a pattern that starts with plain letters is searched for far quicker.
+    words = (f"{w}(?<![ァ-ー]{w})" if "ァ" <= w[0] <= "ー" else w for w in sorted(unspaced, key=len)[::-1])
     return stems, unspaced, re.compile("|".join(words))
 
 

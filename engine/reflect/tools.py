@@ -22,7 +22,10 @@ def reflect_text(bank: Bank, question: str) -> str:
 
 def list_pages_text(bank: Bank) -> str:
     lines = [f"- {page.title} ({len(page.facts)})" for page in all_pages(bank)]
-    return "\n".join(lines) or "There are no pages yet: this bank has no current decision, rule or lesson."
+    return (
+        "\n".join(lines)[:_MOST_CHARACTERS]
+        or "There are no pages yet: this bank has no current decision, rule or lesson."
+    )
 
 
 def read_page_text(bank: Bank, title: str) -> str:

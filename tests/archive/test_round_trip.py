@@ -81,6 +81,39 @@ def test_importing_again_adds_nothing_and_brings_back_nothing(curated, laptop, t
     assert "Procrastinate" not in laptop.texts()
 
 
+def test_later_edits_and_deletions_follow_with_the_next_archive(world, laptop, tmp_path):
+    world.conversation("Always run the Quokka linter with the Wombat preset. Never deploy from Zanzibar.", "Noted.")
+    world.retain()
+    linting, deploying = (world.facts(word)[0].id for word in ("Quokka", "Zanzibar"))
+    invoices = world.bank.retain("Invoices go out on Mondays.").id
+    take_in(laptop, export(world, tmp_path / "bank.zip"))
+
+    for change in (
+        lambda: world.bank.edit(linting, "Always run the Quokka linter."),
+        lambda: world.bank.edit(linting, "Always run ruff."),
+        lambda: world.bank.edit(linting, "Always run mypy."),
+        lambda: world.bank.delete([deploying]),
+        lambda: world.bank.edit(invoices, "Bills leave at month's end."),
+        lambda: world.bank.delete([invoices]),
+        lambda: world.bank.delete_conversation(world.facts("mypy")[0].source.session),
+    ):
+        change()
+        assert take_in(laptop, export(world, tmp_path / "bank.zip")).erased == 1
+        assert laptop.texts() == world.texts()
+        for word in (b"wombat", b"quokka", b"zanzibar", b"mondays"):
+            assert (word in laptop.stored_bytes()) == (word in world.stored_bytes())
+
+
+def test_an_edit_made_here_outlives_the_archives(world, laptop, tmp_path):
+    fact = world.bank.retain("Invoices go out on Mondays.").id
+    world.bank.edit(fact, "Invoices go out on Tuesdays.")
+    take_in(laptop, export(world, tmp_path / "bank.zip"))
+    laptop.bank.edit(fact, "Invoices go out daily.")
+    world.bank.edit(fact, "Invoices go out on Tuesdays at noon.")
+    assert take_in(laptop, export(world, tmp_path / "bank.zip")).erased == 0
+    assert laptop.texts() == "Invoices go out daily."
+
+
 def test_an_archive_cannot_switch_screening_off_for_its_own_text(world, laptop, tmp_path):
     token = github_token()
     Rulebook(world.memory.database, world.bank.id).set_action("all", "off")
@@ -103,7 +136,7 @@ def test_a_bank_in_use_keeps_its_rules(curated, laptop, tmp_path):
 
 
 def test_the_commands(curated, laptop, tmp_path):
-    curated.bank.retain("See ![x](http://example.com/x.png) and <script>\n# not a heading")
+    curated.bank.retain("See ![x](http://example.com/x.png) and <script>\n# not a heading @.env")
     count, archive = len(curated.facts()), tmp_path / "Bank.ZIP"
 
     assert curated.json("export", str(archive))["facts"] == count
@@ -114,6 +147,6 @@ def test_the_commands(curated, laptop, tmp_path):
     assert [json.loads(line)["id"] for line in lines] == [fact.id for fact in curated.facts()]
     curated.run("export", str(tmp_path / "bank.md"))
     page = (tmp_path / "bank.md").read_text()
-    assert r"See !\[x\](http://example.com/x.png) and \<script\> # not a heading" in page
+    assert r"See ![x]\(http://example.com/x.png) and \<script> # not a heading `@.env`" in page
     assert page.index("Procrastinate") < page.index("## Since replaced") < page.index("Celery")
     assert "  - Why: the auditors asked" in page

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from engine.archive.markdown import inert
 from engine.errors import InvalidInputError, NotFoundError
-from engine.reflect.markdown import BEGIN, END, export_pages, inert
+from engine.reflect.markdown import BEGIN, END, export_pages
 from engine.reflect.pages import all_pages, find_page
 from engine.reflect.tools import list_pages_text, read_page_text
 from tests.llm.conftest import command
@@ -96,6 +97,8 @@ _PIECES = [
     "word",
     "\x1b",
     "*",
+    "_",
+    "&lt;",
 ]
 
 
@@ -103,7 +106,7 @@ _PIECES = [
 def test_a_facts_words_stay_text_in_markdown(words):
     blocks = MarkdownIt().parse(f"- Rule: {inert(words)}")
     [line] = [block for block in blocks if block.type == "inline"]
-    assert {token.type for token in line.children}.isdisjoint({"html_inline", "link_open", "image", "softbreak"})
+    assert {token.type for token in line.children} <= {"text", "code_inline"}
     assert not any(re.search(r"(?:^|\s)@\S", token.content) for token in line.children if token.type == "text")
 
 
