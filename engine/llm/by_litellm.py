@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from urllib.request import getproxies
 
 from engine.llm.provider import LlmError, Provider
 from engine.llm.request import MAX_REPLY_TOKENS, Ending, Request, refusal, timed_out
@@ -17,6 +18,9 @@ _BUNDLED = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "B
 def load() -> Any:
     """Left alone, the import downloads lists and reads a `.env`, which could redirect every request."""
     os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED}, LITELLM_MODE="PRODUCTION")
+    if proxies := getproxies():  # a proxy cannot reach a model on this machine, and must not see what that is sent
+        proxies["no"] = f"{proxies.get('no', '')},localhost,127.0.0.1,::1".lstrip(",")
+        os.environ.update({f"{scheme}_proxy": address for scheme, address in proxies.items()})
     import litellm
 
     litellm.suppress_debug_info = litellm.disable_hf_tokenizer_download = litellm.drop_params = True

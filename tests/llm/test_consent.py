@@ -41,7 +41,7 @@ def test_keys_in_the_environment_are_not_consent(world, server):
     assert server.requests == []
 
 
-def test_litellm_is_loaded_only_to_send_and_fetches_nothing(world, server):
+def test_litellm_is_loaded_only_to_send_and_fetches_nothing_and_a_local_model_takes_no_proxy(world, server):
     (world.repo / ".env").write_text("PLANTED_BY_DOTENV=1\n")
     script = """
 import os, sys
@@ -51,10 +51,19 @@ reached = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and reached.append(event))
 engine.llm.by_litellm.load()
 assert not reached and "PLANTED_BY_DOTENV" not in os.environ, reached
+from engine.llm import provider, request
+local = provider.Provider("openai", "stub", os.environ["OPENAI_BASE_URL"], "")
+with engine.llm.by_litellm.replying(local, request.Request("Answer.", "Hello"), 20) as pieces:
+    list(pieces)
 """
-    clean = {name: value for name, value in world.env.items() if not name.startswith("LITELLM")}
+    clean = {
+        name: value
+        for name, value in world.env.items()
+        if not name.upper().startswith("LITELLM") and "PROXY" not in name.upper()
+    }
     proxied = clean | {"HTTPS_PROXY": server.url, "HTTP_PROXY": server.url}
     subprocess.run([sys.executable, "-c", script], cwd=world.repo, env=proxied, check=True)
+    assert len(server.requests) == 1  # as a proxy, the server would count it among its strays
 
 
 def test_the_backlog_waits_for_approval_and_then_the_holder_sends_it(world, server):
