@@ -4,23 +4,22 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from engine.archive.spelling import labels, moment_of, with_reason
 from engine.bank import Change, FactList
-from engine.banks.registry import short_name
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
 from engine.progress import Progress, quietly
-from engine.remote import memories
+from engine.remote import lookup, memories
 from engine.remote.client import Client, Json, segment
 from engine.remote.fact_list import RemoteFactList, plainest_word
+from engine.remote.lookup import ListedBank, list_banks  # noqa: F401
 from engine.remote.outgoing import Outgoing
 from engine.retain.entities import find_entities
 from engine.store.database import Database
-from engine.text import fold
+from engine.text import encodable, fold
 from engine.values import (
     STRATEGIES,
     Answer,
@@ -48,17 +47,6 @@ _MOST_ENTITIES = 20_000
 _STILL_IN_DOCUMENT = "The server keeps the old words in the fact's document; a purge, or deleting that, erases them."
 
 
-@dataclass(frozen=True, slots=True)
-class ListedBank:
-    name: str
-    facts: int
-
-
-def list_banks(client: Client) -> list[ListedBank]:
-    banks = (ListedBank(bank["bank_id"], bank.get("fact_count") or 0) for bank in client.items("banks", key="banks"))
-    return sorted(banks, key=lambda bank: bank.name.casefold())
-
-
 class RemoteBank:
     """Making one contacts nothing. Unless `exact`, the name is looked up on first use, as a local bank's would be."""
 
@@ -78,7 +66,7 @@ class RemoteBank:
     @property
     def id(self) -> str:
         if not self._exact:
-            self._name, self._exact = self._look_up(self._name), True
+            self._name, self._exact = lookup.bank_named(self.client, self._name, self._create), True
         return self._name
 
     @property
@@ -108,12 +96,14 @@ class RemoteBank:
         self._changes += 1
 
     def facts(self, wanted: FactFilter, lead: int = 0) -> FactList:
-        documents = self._documents_starting(wanted.session) if wanted.session else []
+        documents = lookup.documents_starting(self.client, self.path, wanted.session) if wanted.session else []
         document = documents[0] if len(documents) == 1 else None
-        return RemoteFactList(self.client, self.path("memories", "list"), wanted, document)
+        # People filter for a secret to see whether the server has it. Then its facts are fetched and filtered here.
+        word = plainest_word(wanted.words) if self.outgoing.is_clean(wanted.words) else ""
+        return RemoteFactList(self.client, self.path("memories", "list"), wanted, word, document)
 
     def detail(self, fact_id: str) -> Detail:
-        memory = self._memory(fact_id)
+        memory = lookup.memory_named(self.client, self.path, fact_id)
         fact = memories.fact_of(memory)
         sources = [(source["id"], source["text"]) for source in memory.get("source_memories") or ()]
         if chunk := memory.get("chunk_id"):
@@ -151,7 +141,9 @@ class RemoteBank:
             raise InvalidInputError("the question is empty")
         reply = self.client.call("POST", self.path("reflect"), json={"query": question, "include": {"facts": {}}})
         cited = (reply.get("based_on") or {}).get("memories") or ()
-        return Answer(reply["text"], [memories.fact_of(each) for each in cited if each.get("id")], by=self.server.name)
+        return Answer(
+            encodable(reply["text"]), [memories.fact_of(each) for each in cited if each.get("id")], by=self.server.name
+        )
 
     def entities(self, words: str = "", limit: int = 200) -> list[Entity]:
         listed = islice(self.client.items(self.path("entities")), _MOST_ENTITIES)
@@ -202,7 +194,7 @@ class RemoteBank:
         raise self._lacks("mute a fact")
 
     def delete_conversation(self, session: str) -> None:
-        found = self._documents_starting(session) if session else []
+        found = lookup.documents_starting(self.client, self.path, session) if session else []
         if not found:
             raise NotFoundError(f"{self.server.name} has no document with that id")
         if len(found) > 1:
@@ -218,33 +210,8 @@ class RemoteBank:
         self.client.call("PATCH", self.path("memories", fact_id), json=fields)
         self.changed()
 
-    def _look_up(self, name: str) -> str:
-        names = [bank.name for bank in list_banks(self.client)]
-        found = [name] if name in names else [full for full in names if fold(short_name(full)) == fold(name)]
-        if len(found) > 1:
-            raise InvalidInputError(f"{name!r} could be {' or '.join(found)}")
-        if not found and not self._create:
-            others = f"it has {', '.join(names[:5])}{' and more' * (len(names) > 5)}" if names else "it has none"
-            raise NotFoundError(f"{self.server.name} has no bank named {name!r} ({others}); choose one with --bank")
-        return found[0] if found else name
-
-    def _memory(self, fact_id: str) -> Json:
-        start = fact_id.strip().lower()
-        found = [start]
-        try:
-            uuid.UUID(start)
-        except ValueError:
-            listed = self.client.items(self.path("memories", "list")) if start else iter(())
-            found = [memory["id"] for memory in listed if memory["id"].startswith(start)]
-        if len(found) > 1:
-            raise InvalidInputError("several facts have an id that starts that way; give more of it")
-        memory = self.client.get(self.path("memories", found[0])) if found else None
-        if memory is None or memory.get("state") == "invalidated":
-            raise NotFoundError('no fact has that id; run "hindsight-tui facts" to see ids')
-        return memory
-
     def _curable(self, fact_id: str) -> Fact:
-        if memories.is_observation(memory := self._memory(fact_id)):
+        if memories.is_observation(memory := lookup.memory_named(self.client, self.path, fact_id)):
             raise self._lacks("change an observation; edit or delete the facts that it was made from")
         return memories.fact_of(memory)
 
@@ -262,15 +229,6 @@ class RemoteBank:
         item["entities"] = [{"text": name} for name in names]
         self.client.call("POST", self.path("memories"), json={"items": [item]})
         self.changed()
-
-    def _documents_starting(self, start: str) -> list[str]:
-        with suppress(NotFoundError):
-            return [self.client.get(self.path("documents", start))["id"]]
-        return [
-            each["id"]
-            for each in self.client.items(self.path("documents"), q=plainest_word(start))
-            if each["id"].startswith(start)
-        ]
 
     def _lacks(self, action: str) -> InvalidInputError:
         return InvalidInputError(f"a Hindsight server cannot {action}")

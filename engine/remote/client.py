@@ -1,22 +1,21 @@
-"""Speaks to one Hindsight server: deadlines, retries, paging, and failures in the user's words."""
+"""Speaks to one Hindsight server: deadlines, retries and paging."""
 
 import json
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from engine import VERSION
-from engine.errors import CancelledError, HindsightError, NotFoundError
-from engine.remote.servers import TOKEN_VARIABLE, Server
+from engine.errors import CancelledError
+from engine.remote.failures import Reply, ServerError, cause_of, not_hindsight, refusal, retry_after
+from engine.remote.servers import Server
 from engine.text import encodable
 
 READ_SECONDS = 30.0
@@ -26,23 +25,9 @@ _ATTEMPTS = 4
 _LONGEST_PAUSE = 30.0
 _TICK_SECONDS = 0.1
 _DROPPED = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)
-_underway: set["Future[_Reply]"] = set()
+_underway: set[Future[Reply]] = set()
 
 Json = Any
-
-
-class ServerError(HindsightError):
-    pass
-
-
-class RefusedError(ServerError):
-    """The server understood, and will not do this one thing. Other requests may still succeed."""
-
-
-class _Reply(NamedTuple):
-    status: int
-    headers: httpx.Headers
-    body: bytes
 
 
 def segment(name: str) -> str:
@@ -72,20 +57,23 @@ class Client:
         with suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(body), dict):
                 return value
-        raise self._not_hindsight()
+        raise not_hindsight(self.server)
 
     def page(self, path: str, offset: int, limit: int, key: str = "items", **query: Any) -> tuple[list[Json], int]:
         """The items and the total."""
         reply = self.get(path, offset=offset, limit=limit, **query)
         if not isinstance(items := reply.get(key), list):
-            raise self._not_hindsight()
+            raise not_hindsight(self.server)
         # Older servers list their banks whole, and give no total.
         return items, int(reply.get("total", len(items)))
 
     def items(self, path: str, size: int = 500, key: str = "items", **query: Any) -> Iterator[Json]:
-        offset = 0
+        offset, last = 0, None
         while True:
             items, total = self.page(path, offset, size, key, **query)
+            if items == last:  # a server that ignores the offset would never come to an end
+                return
+            last = items
             yield from items
             offset += len(items)
             if not items or (offset >= total and len(items) != size):  # a total can be an estimate
@@ -105,13 +93,13 @@ class Client:
             except (httpx.TimeoutException, TimeoutError):
                 raise ServerError(f"{self.server.name} did not answer within {seconds:g} seconds") from None
             except (httpx.HTTPError, httpx.InvalidURL) as error:  # its own message may quote a header
-                raise ServerError(f"cannot reach {self.server.url}: {_cause(error)}") from None
-            pause = _retry_after(reply) if reply.status in (429, 503) else None
+                raise ServerError(f"cannot reach {self.server.url}: {cause_of(error)}") from None
+            pause = retry_after(reply) if reply.status in (429, 503) else None
             if pause is None or attempt == _ATTEMPTS or pause > min(deadline - time.monotonic(), _LONGEST_PAUSE):
                 break
             self.pause(pause)
         if not 200 <= reply.status < 300:
-            raise self._failure(reply)
+            raise refusal(self.server, reply)
         return reply.body
 
     def pause(self, seconds: float) -> None:
@@ -129,19 +117,19 @@ class Client:
             trust_env=not server.on_this_machine,  # a proxy cannot reach our loopback, and must not see it
         )
 
-    def _start(self, method: str, path: str, request: dict[str, Any], deadline: float) -> "Future[_Reply]":
+    def _start(self, method: str, path: str, request: dict[str, Any], deadline: float) -> Future[Reply]:
         """On a thread that can be left behind: httpx's timeouts bound neither a name lookup nor a trickling reply."""
-        future: Future[_Reply] = Future()
+        future: Future[Reply] = Future()
         http = self._http
 
-        def exchange() -> _Reply:
+        def exchange() -> Reply:
             with http.stream(method, path, timeout=max(deadline - time.monotonic(), 0.01), **request) as response:
                 body = bytearray()
                 for piece in response.iter_bytes():
                     body += piece
                     if future.cancelled() or len(body) > MAX_REPLY_BYTES:
                         raise ServerError(f"{self.server.name} sent more than {MAX_REPLY_BYTES // 2**30} GB at once")
-                return _Reply(response.status_code, response.headers, bytes(body))
+                return Reply(response.status_code, response.headers, bytes(body))
 
         def run() -> None:
             try:
@@ -156,7 +144,7 @@ class Client:
         threading.Thread(target=run, daemon=True).start()
         return future
 
-    def _wait(self, future: "Future[_Reply]", deadline: float) -> _Reply:
+    def _wait(self, future: Future[Reply], deadline: float) -> Reply:
         _underway.add(future)
         try:
             while not future.done():
@@ -170,58 +158,3 @@ class Client:
         finally:
             future.cancel()
             _underway.discard(future)
-
-    def _failure(self, reply: _Reply) -> HindsightError:
-        server, status, detail = self.server, reply.status, self._detail(reply.body)
-        if status == 401:
-            source = f"${server.token_variable or TOKEN_VARIABLE}"
-            if "Authorization" in server.headers:
-                return ServerError(f"{server.name} refused the token; check {source}, or apiToken in the plugin's file")
-            return ServerError(
-                f"{server.name} needs a token; set {source}. If that holds the token of another server, which "
-                'Hindsight\'s plugin uses, name a variable for this one with "remote add --token-variable"'
-            )
-        if status in (404, 405, 410):
-            if detail.lower() in ("", "not found", "method not allowed"):
-                return NotFoundError(f"{server.name} does not offer this; check its address, tenant and version")
-            return NotFoundError(f"{server.name}: {detail}")
-        if status in (429, 503):
-            pause = _retry_after(reply)
-            return ServerError(f"{server.name} is busy; try again{f' in {pause:.0f} seconds' if pause else ''}")
-        if 300 <= status < 400:
-            return ServerError(f"{server.name} redirects elsewhere; give the address that it has moved to")
-        if status < 500:
-            return RefusedError(f"{server.name} refused: {detail or f'HTTP {status}'}")
-        return ServerError(f"{server.name} {'ran out of time' if status == 504 else 'failed'} (HTTP {status})")
-
-    def _detail(self, body: bytes) -> str:
-        """Only the messages: a validation error also carries the text that was sent."""
-        try:
-            detail = json.loads(body)["detail"]
-            listed = detail.get("violations", [detail]) if isinstance(detail, dict) else detail
-            text = listed if isinstance(listed, str) else "; ".join(e.get("msg") or e["message"] for e in listed)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return ""
-        for value in filter(None, self.server.headers.values()):
-            text = text.replace(value.removeprefix("Bearer "), "…")
-        return text[:300]
-
-    def _not_hindsight(self) -> ServerError:
-        return ServerError(f"{self.server.url} does not answer as a Hindsight server does; check the address")
-
-
-def _retry_after(reply: _Reply) -> float | None:
-    value = reply.headers.get("Retry-After", "").strip()
-    try:
-        return float(value) if value.isdecimal() else max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except ValueError:
-        return None
-
-
-def _cause(error: BaseException) -> str:
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, OSError):
-        cause = cause.__cause__ or cause.__context__
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({cause.verify_message}); $SSL_CERT_FILE can name your own authority"
-    return getattr(cause, "strerror", None) or type(error).__name__

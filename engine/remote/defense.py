@@ -1,7 +1,6 @@
 """Memory Defense for a bank on a server, in the shape of `Defense`. Any method may wait for the network."""
 
 import time
-from collections import Counter
 from typing import NoReturn
 
 from sqlalchemy import update
@@ -20,20 +19,12 @@ from engine.remote.audit import Audit, Copy, Quarry
 from engine.remote.bank import RemoteBank
 from engine.remote.erasing import Erasing
 from engine.remote.outgoing import NO_BANK
-from engine.remote.records import AUDIT_ENTRY, MENTAL_MODEL, TRACE, Record
+from engine.remote.records import Record
+from engine.remote.remains import remains
 from engine.remote.rules import NoDefaultRules, ServerRules
 from engine.store.changes import record_event
 from engine.store.facts import among
 from engine.store.leak_tables import SecretRow
-
-_BEYOND_THE_API = {
-    TRACE: ("request traces", "the API cannot delete one; by default the server drops them after a day"),
-    AUDIT_ENTRY: ("audit entries", "the API cannot delete one"),
-}
-_UNREACHABLE = (
-    Trouble("earlier exports", "archives that were downloaded, and clones of the bank, keep their copies"),
-    Trouble("the database's own files", "its pages, log and backups keep old text; ask whoever runs the server"),
-)
 
 
 class ServerDefense:
@@ -138,24 +129,8 @@ class ServerDefense:
         self._remember(quarry.values, quarry.audit.knowledge, purged=True)
         erasing.run(progress)
         after = Quarry(self._scan(quarry.audit.knowledge, progress), quarry.secret_ids, quarry.values)
-        left = after.holders()
-        beyond = Counter(record.kind for record in left if record.kind in _BEYOND_THE_API)
-        left_alone = [
-            Trouble(f"{name} that hold it ({beyond[kind]:,})", why)
-            for kind, (name, why) in _BEYOND_THE_API.items()
-            if kind in beyond
-        ]
-        failures = [
-            Trouble(f"{record.kind} {after.masked(record.id)}", after.masked(_why_left(record, erasing)))
-            for record in left
-            if record.kind not in beyond
-        ]
-        unread = [
-            Trouble(trouble.path, f"it could not be searched: {trouble.reason}") for trouble in after.audit.unread
-        ]
         searched = len(after.audit.records), sum(len(t.words) for r in after.audit.records for t in r.texts())
-        troubles = tuple(failures), (*left_alone, *unread, *_UNREACHABLE)
-        return PurgeReport(plan.values, (), 0, *searched, *troubles, (), server=self._bank.name)
+        return PurgeReport(plan.values, (), 0, *searched, *remains(after, erasing), (), server=self._bank.name)
 
     def _scan(self, knowledge: Knowledge, progress: Progress) -> Audit:
         audit = Audit(self._bank, knowledge, progress)
@@ -212,9 +187,3 @@ def _place(audit: Audit, record: Record) -> Place:
     document = record.body.get("document_id")
     path = f"{record.id} (document {document})" if document else record.id
     return Place(audit.masked(path), 0, record.kind, record.at, True)
-
-
-def _why_left(record: Record, erasing: Erasing) -> str:
-    if record.kind == MENTAL_MODEL:
-        return "refresh or delete it on the server; its history keeps earlier versions until it is deleted"
-    return erasing.refusals.get((record.kind, record.id), "a copy is still there")

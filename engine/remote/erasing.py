@@ -11,7 +11,8 @@ from engine.progress import Progress
 from engine.remote import operations
 from engine.remote.audit import Quarry
 from engine.remote.bank import RemoteBank
-from engine.remote.client import Json, RefusedError
+from engine.remote.client import Json
+from engine.remote.failures import RefusedError
 from engine.remote.records import DOCUMENT, FACT, INVALIDATED, OBSERVATION, OPERATION, TRACE, Record
 
 _SETTLE_SECONDS = 30

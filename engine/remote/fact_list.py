@@ -21,9 +21,8 @@ class RemoteFactList:
 
     lead = 0
 
-    def __init__(self, client: Client, path: str, wanted: FactFilter, document: str | None) -> None:
+    def __init__(self, client: Client, path: str, wanted: FactFilter, word: str, document: str | None) -> None:
         self._client, self._path = client, path
-        word = plainest_word(wanted.words)
         self._query: dict[str, Any] = {"q": word or None, "document_id": document}
         for name, moment in (("start_date", wanted.since), ("end_date", wanted.until)):
             if moment is not None:

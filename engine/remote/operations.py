@@ -3,7 +3,8 @@
 import time
 
 from engine.remote.bank import RemoteBank
-from engine.remote.client import WORK_SECONDS, Json, RefusedError, ServerError
+from engine.remote.client import WORK_SECONDS, Json
+from engine.remote.failures import RefusedError, ServerError
 
 UNFINISHED = ("pending", "processing")
 PAGE = 100  # the most that the server lists

@@ -26,6 +26,9 @@ class Outgoing:
             raise InvalidInputError(f"a query holds at most {MAX_QUERY_CHARACTERS:,} characters")
         return self._screened(text)[:_QUESTION_CHARACTERS] if text.strip() else ""
 
+    def is_clean(self, text: str) -> bool:
+        return not text or self._screen(text := encodable(text)).text == text
+
     def fact(self, text: str) -> str:
         from engine.curate.manual import screened_text
 

@@ -16,7 +16,7 @@ from engine.archive.spelling import dialogue_line, document_id, stamp, with_reas
 from engine.errors import NotFoundError, StoreError
 from engine.progress import Progress
 from engine.remote.bank import RemoteBank
-from engine.remote.client import RefusedError
+from engine.remote.failures import RefusedError
 from engine.store.changes import record_event
 from engine.store.database import Database
 from engine.store.remote_tables import PushedRow
@@ -104,7 +104,7 @@ class Push:
         return {
             document_id(each.agent, each.session, digest): (each, digest(*said[each.id]))
             for each in conversations
-            if each.id in said
+            if any(sentences.strip('[]", ') for sentences in said[each.id])  # one that was erased whole is removed
         }
 
     def _edits(self) -> Any:

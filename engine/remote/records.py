@@ -13,7 +13,8 @@ from engine.errors import NotFoundError
 from engine.progress import Progress
 from engine.remote import operations
 from engine.remote.bank import RemoteBank
-from engine.remote.client import Json, RefusedError
+from engine.remote.client import Json
+from engine.remote.failures import RefusedError
 from engine.remote.memories import is_observation
 
 FACT, INVALIDATED, OBSERVATION = "fact", "invalidated fact", "observation"

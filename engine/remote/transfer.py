@@ -11,7 +11,7 @@ from engine.defense.knowledge import Knowledge
 from engine.progress import Progress
 from engine.remote import operations
 from engine.remote.bank import RemoteBank
-from engine.remote.client import ServerError
+from engine.remote.failures import ServerError
 from engine.remote.outgoing import NO_BANK
 
 _TRANSFER_SECONDS = 6 * 3600  # importing embeds every fact

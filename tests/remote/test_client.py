@@ -5,7 +5,8 @@ import socket
 import pytest
 
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
-from engine.remote.client import Client, RefusedError, ServerError
+from engine.remote.client import Client
+from engine.remote.failures import RefusedError, ServerError
 from engine.remote.servers import known_servers, save_server, server_at, server_named
 from engine.values import FactFilter, Query
 from tests.defense.shapes import fill, github_token
@@ -36,6 +37,17 @@ def test_paging_survives_short_pages_and_a_bank_that_shrinks(world, stand_in):
     assert len(bank.facts(FactFilter("24 fact"))) == 13
     del stand_in.memories[240:]
     assert facts.page(238, 5)[2:] == [None] * 3
+
+
+def test_a_server_that_ignores_the_offset_is_not_asked_for_ever(world, stand_in):
+    stand_in.script = [(200, {"items": [memory("one"), memory("two")], "total": 2}, {})] * 50
+    assert len(list(bank_on(world, stand_in.url).client.items("banks/team/memories/list", size=2))) == 2
+
+
+def test_a_secret_in_the_filter_is_found_without_being_sent(world, stand_in):
+    stand_in.memories = [memory(f"Sign in with {github_token()}"), memory("Sign out at night")]
+    assert len(bank_on(world, stand_in.url).facts(FactFilter(github_token()))) == 1
+    assert github_token()[4:] not in stand_in.sent()
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,13 @@ def test_the_server_follows_additions_edits_and_deletions(world, stand_in, talk)
     assert not any(words in held(stand_in) for words in ("Celery", "tool noise"))
 
 
+def test_a_deleted_fact_of_its_own_is_removed_once(world, stand_in):
+    fact = world.bank.retain("Prices include tax. Refunds do not.")
+    push(world, stand_in)
+    world.bank.delete([fact.id])
+    assert (push(world, stand_in), push(world, stand_in), stand_in.documents) == ((0, 1, 0), (0, 0, 0), {})
+
+
 def test_a_push_that_fails_halfway_is_finished_by_the_next(world, stand_in, talk):
     stand_in.script = [None, DROP]
     with pytest.raises(HindsightError):
