@@ -1,4 +1,4 @@
-"""Dates as people type them into a filter."""
+"""Dates as people type them into a filter, and as they are shown."""
 
 import re
 import time
@@ -12,6 +12,10 @@ _DAY = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?|(\d\d)(\d\d
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _AGO = re.compile(r"(\d{1,5}) ?([hdw])")
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+def local_day(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
 
 
 def parse_moment(text: str, end_of_day: bool = False) -> float:

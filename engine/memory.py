@@ -10,6 +10,7 @@ from engine.errors import NotFoundError
 from engine.home import Home
 from engine.local_bank import LocalBank
 from engine.progress import Progress, quietly
+from engine.service.model_slot import ModelSlot
 from engine.service.service import CLOSING_SECONDS, Service
 from engine.settings import write_template
 from engine.sources.turn import Transcript
@@ -21,7 +22,7 @@ class Memory:
         self.home = home
         self.database = Database(home)
         self.registry = Registry(self.database)
-        self.service = Service(self.database)
+        self.service = Service(self.database, ModelSlot(home))
         write_template(home)
         finish_interrupted(self.database, self.service)
 

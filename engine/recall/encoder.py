@@ -1,6 +1,5 @@
 """Turns text into vectors with an 8-bit copy of a BERT or XLM-R model, run by ONNX Runtime."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -12,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import ModelUnavailableError
 from engine.pacing import give_way, in_background, run_in_background
 from engine.progress import Progress, quietly
+from engine.recall.model_cache import GRAPH, model_folder
 from engine.text import encodable
 
 if TYPE_CHECKING:
     from engine.recall.arrays import Floats
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
-GRAPH = "model.onnx"
 MAX_TOKENS = 128
 _BATCH_TOKENS = 192  # larger batches are no quicker, and keep a worker from other callers for longer
 _CHARACTERS_PER_TOKEN = 12  # more than any language averages: the rest of a text need not be tokenised
@@ -66,15 +65,11 @@ class Encoder:
         return vectors
 
 
-def is_installed(cache: Path, model: str) -> bool:
-    return (_folder(cache, model) / GRAPH).exists()
-
-
 def load_encoder(
     cache: Path, model: str = DEFAULT_MODEL, download: bool = True, progress: Progress = quietly
 ) -> Encoder:
     """`model` is a name on huggingface.co or a local folder."""
-    folder = _folder(cache, model)
+    folder = model_folder(cache, model)
     try:
         return Encoder(model, folder)
     except (OSError, RuntimeError, ValueError):
@@ -83,10 +78,6 @@ def load_encoder(
     from engine.recall.model_download import install_model
 
     return install_model(model, folder, lambda: Encoder(model, folder), progress)
-
-
-def _folder(cache: Path, model: str) -> Path:
-    return cache / "models" / f"{Path(model).name}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
 
 
 def _batches(tokens: Sequence[Sequence[int]]) -> list[list[int]]:

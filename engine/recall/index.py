@@ -156,11 +156,12 @@ class BankIndex:
     def _embed_newest(self, encoder: Encoder) -> None:
         with self._refreshing:
             if (vectors := self._snapshot.vectors) and not vectors.present.all():
+                catalog = vectors.catalog
+                newest = np.argsort(-catalog.said_at, kind="stable")
+                newest = newest[~vectors.present[newest]][:_EMBEDDED_ON_DEMAND]
                 with self._database.reading() as connection:
-                    newest = pending_facts(connection, self._bank_id, encoder.name, _EMBEDDED_ON_DEMAND)
-                lacking = set(vectors.catalog.rows[~vectors.present].tolist())
-                if facts := [fact for fact in newest if fact.row in lacking]:
-                    self._snapshot = replace(self._snapshot, vectors=vectors.extended(embed_facts(encoder, facts)))
+                    facts = pending_facts(connection, encoder.name, catalog.rows[newest].tolist())
+                self._snapshot = replace(self._snapshot, vectors=vectors.extended(embed_facts(encoder, facts)))
 
     def _allowed(self, snapshot: Snapshot, wanted: FactFilter) -> Mask | None:
         if wanted == FactFilter():

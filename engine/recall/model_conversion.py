@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, deserialize
 
 from engine.errors import ModelUnavailableError
-from engine.recall.encoder import GRAPH
+from engine.recall.model_cache import GRAPH
 from engine.recall.model_graph import FIRST_POSITION, build_graph
 
 CONFIG = "config.json"

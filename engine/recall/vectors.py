@@ -25,26 +25,28 @@ _WORDS = select(FactRow.row, FactRow.text, FactRow.reason).add_columns(col(FactR
 
 
 def pending_count(connection: Connection, bank_id: int, model: str) -> int:
-    return connection.execute(select(func.count()).where(*_pending(bank_id, model))).scalar_one()
+    return connection.execute(select(func.count()).where(FactRow.bank_id == bank_id, _lacks_vector(model))).scalar_one()
 
 
-def embed_pending(database: Database, bank_id: int, encoder: Encoder, limit: int) -> int:
-    """Returns how many facts were embedded, newest first. One that was reworded meanwhile stays pending."""
+def pending_rows(connection: Connection, bank_id: int, model: str) -> Sequence[int]:
+    """Newest first."""
+    newest = select(FactRow.row).where(FactRow.bank_id == bank_id, _lacks_vector(model))
+    return connection.scalars(newest.order_by(col(FactRow.said_at).desc())).all()
+
+
+def embed_rows(database: Database, encoder: Encoder, rows: Sequence[int]) -> None:
+    """Caches the vectors that these facts lack. One that is reworded meanwhile stays pending."""
     with database.reading() as connection:
-        facts = pending_facts(connection, bank_id, encoder.name, limit)
-    if not facts:
-        return 0
-    blobs = embed_facts(encoder, facts)
-    with database.writing() as connection:
-        current = set(connection.execute(_WORDS.where(col(FactRow.row).in_([fact.row for fact in facts]))).all())
-        if rows := [{"fact_row": fact.row, "data": blobs[fact.row]} for fact in facts if fact in current]:
-            connection.execute(insert(VectorRow).prefix_with("OR REPLACE").values(model=encoder.name), rows)
-    return len(facts)
+        facts = pending_facts(connection, encoder.name, rows)
+    if blobs := embed_facts(encoder, facts):
+        with database.writing() as connection:
+            current = set(pending_facts(connection, encoder.name, rows))
+            if new := [{"fact_row": fact.row, "data": blobs[fact.row]} for fact in facts if fact in current]:
+                connection.execute(insert(VectorRow).prefix_with("OR REPLACE").values(model=encoder.name), new)
 
 
-def pending_facts(connection: Connection, bank_id: int, model: str, limit: int) -> Sequence[Any]:
-    newest = _WORDS.where(*_pending(bank_id, model)).order_by(col(FactRow.said_at).desc())
-    return connection.execute(newest.limit(limit)).all()
+def pending_facts(connection: Connection, model: str, rows: Sequence[int]) -> Sequence[Any]:
+    return connection.execute(_WORDS.where(col(FactRow.row).in_(rows), _lacks_vector(model))).all()
 
 
 def embed_facts(encoder: Encoder, facts: Sequence[Any]) -> dict[int, bytes]:
@@ -98,6 +100,5 @@ def _codes(vectors: "Floats") -> list[bytes]:
     return [code.tobytes() for code in scaled.round().astype("i1")]
 
 
-def _pending(bank_id: int, model: str) -> list[Any]:
-    cached = select(VectorRow.fact_row).where(VectorRow.fact_row == FactRow.row, VectorRow.model == model)
-    return [FactRow.bank_id == bank_id, ~cached.exists()]
+def _lacks_vector(model: str) -> Any:
+    return ~select(VectorRow.fact_row).where(VectorRow.fact_row == FactRow.row, VectorRow.model == model).exists()

@@ -60,8 +60,9 @@ def derive_again(changes: Changes, turn_ids: Collection[int]) -> None:
 
 def store_drafts(
     changes: Changes, window: Sequence[Any], drafts: Sequence[Draft], sayings: Collection[int], extraction: int
-) -> None:
-    """Stores the drafts whose main turn is among `sayings`, in place of what those turns gave before."""
+) -> list[int]:
+    """Stores the drafts whose main turn is among `sayings` in place of what those turns gave. Returns their rows."""
+    rows = []
     unsettled, claimed, reworded = _release(changes, sayings)
     conversations = {turn.conversation_id for turn in window if turn.id in sayings}
     echoes = {conversation: echo_of_memory(changes.connection, conversation) for conversation in conversations}
@@ -85,8 +86,10 @@ def store_drafts(
             for span in draft.spans
         ]
         changes.connection.execute(_ADD_SPAN, spans)
+        rows.append(row)
     settle_facts(changes, sorted(unsettled))
     changes.connection.execute(update(TurnRow).where(col(TurnRow.id).in_(sayings)).values(extraction=extraction))
+    return rows
 
 
 def gives_way(kind: str, reworded: Sequence[bool]) -> bool:

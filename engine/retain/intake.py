@@ -31,9 +31,10 @@ class ScreenedTurn:
 
 
 class Intake:
-    """Appends to one conversation within one transaction."""
+    """Appends to one conversation within one transaction. Unless told to `extract`, it leaves the facts to `refine`."""
 
-    def __init__(self, changes: Changes, agent: str, session: str) -> None:
+    def __init__(self, changes: Changes, agent: str, session: str, extract: bool = True) -> None:
+        self._extract = extract
         self._changes = changes
         self._connection = changes.connection
         self._identity: dict[str, Any] = {"bank_id": changes.bank_id, "agent": agent, "session": session}
@@ -91,7 +92,10 @@ class Intake:
             if turn.blocked or turn.rules:
                 self._changes.record("blocked" if turn.blocked else "redacted", turn.uuid, rules=list(turn.rules))
         self._connection.execute(insert(TurnRow), rows)
-        derive_new(self._changes, conversation, rows[0]["exchange"], exchange)
+        if self._extract:
+            derive_new(self._changes, conversation, rows[0]["exchange"], exchange)
+        else:
+            self._changes.leave_work()
         self._changes.record("retained", self._identity["session"], agent=self._identity["agent"], turns=len(rows))
 
 

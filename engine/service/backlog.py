@@ -3,7 +3,8 @@
 from sqlalchemy import func
 from sqlmodel import col, select
 
-from engine.recall.encoder import DEFAULT_MODEL, is_installed
+from engine.recall.encoder import DEFAULT_MODEL
+from engine.recall.model_cache import is_installed
 from engine.recall.seal import looks_whole
 from engine.recall.vectors import pending_count
 from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL

@@ -14,7 +14,7 @@ from engine.service.follower import Follower
 from engine.service.keeper import Keeper
 from engine.service.lease import Lease
 from engine.service.messages import prompt_from, query_from, recalled_as_data, roots_from
-from engine.service.model_slot import model_name
+from engine.service.model_slot import ModelSlot, model_name
 from engine.service.server import Server
 from engine.store.database import Database
 from engine.sync import sync_conversation
@@ -22,13 +22,13 @@ from engine.values import HolderState, Query, Recalled
 
 
 class Holder:
-    def __init__(self, database: Database, lease: Lease) -> None:
+    def __init__(self, database: Database, lease: Lease, model: ModelSlot) -> None:
         self._database = database
         self._lease = lease
         self._stopping = threading.Event()
         self._requests = 0
         self._idle = threading.Condition()
-        self._keeper = Keeper(database)
+        self._keeper = Keeper(database, model)
         self._follower = Follower(database, self._keeper, self._stopping)
         self._prompts = PromptDesk(database, self._recall_at_once)
         self._server = Server(database.home, self.handle)

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from contextlib import suppress
 
-from engine.errors import ModelUnavailableError
+from engine.errors import HindsightError, ModelUnavailableError
 from engine.home import Home
 from engine.progress import Progress
 from engine.recall.encoder import DEFAULT_MODEL, Encoder, load_encoder
+from engine.recall.model_cache import is_installed
 from engine.settings import load_settings
 
 _RETRY_SECONDS = 300
@@ -35,11 +37,16 @@ class ModelSlot:
         return self._encoder
 
     def warm(self) -> None:
-        """Does now what the first query would wait for. Most of it releases the GIL, so give it a thread."""
-        if encoder := self.ready():
-            from engine.recall.routines import routines_of
+        """Starts loading the model. That mostly releases the GIL, so the caller can go on importing meanwhile."""
 
-            routines_of(encoder)
+        def load() -> None:
+            with suppress(HindsightError):  # whoever needs the model will meet the same error
+                self.ready()
+
+        threading.Thread(target=load, daemon=True).start()
+
+    def is_installed(self) -> bool:
+        return is_installed(self._home.cache, model_name(self._home))
 
     def fetch(self, progress: Progress, insist: bool) -> Encoder | None:
         """The model that the settings now name, downloaded if need be. After a failure only `insist` retries soon."""

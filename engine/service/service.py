@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import CancelledError, HindsightError, HolderSilentError
@@ -13,13 +12,13 @@ from engine.progress import Progress, quietly
 from engine.service import wire
 from engine.service.lease import Lease
 from engine.service.messages import recalled_from, state_from
+from engine.service.model_slot import ModelSlot
 from engine.store.database import Database
 from engine.values import HolderState, Query, Recalled
 
 if TYPE_CHECKING:
     from engine.recall.index import BankIndex
     from engine.service.holder import Holder
-    from engine.service.model_slot import ModelSlot
 
 CLOSING_SECONDS = 30.0
 _GLANCE_SECONDS = 1.0
@@ -27,7 +26,8 @@ _SILENCE_REMEMBERED_SECONDS = 30
 
 
 class Service:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, model: ModelSlot) -> None:
+        self._model = model
         self._database = database
         self._home = database.home
         self._holder: Holder | None = None
@@ -45,19 +45,17 @@ class Service:
         recalled = self.recall_cold(bank_id, query)
         return replace(recalled, notices=[*recalled.notices, self._silence[1]])
 
-    @cached_property
-    def cold_model(self) -> "ModelSlot":
-        from engine.service.model_slot import ModelSlot
-
-        return ModelSlot(self._home)
-
     def recall_cold(self, bank_id: int, query: Query) -> Recalled:
         """Needs no lease: it never opens Chroma, writes an index or downloads."""
         from engine.recall.index import BankIndex
 
         if bank_id not in self._cold_indexes:
             self._cold_indexes[bank_id] = BankIndex(self._database, bank_id, owner=False)
-        return self._cold_indexes[bank_id].recall(query, self.cold_model.ready())
+        return self._cold_indexes[bank_id].recall(query, self._model.ready())
+
+    def can_settle_at_once(self) -> bool:
+        """Takes the lease if it is free. True means that settling will wait for no other process and no download."""
+        return self._model.is_installed() and self._hold(warm=True) is not None
 
     def settle(self, bank_id: int, progress: Progress = quietly) -> str | None:
         """Waits until the bank is fully indexed. Returns why there are no vectors, if there are none."""
@@ -109,22 +107,24 @@ class Service:
     def _ask(self, operation: str, progress: Progress, **arguments: Any) -> Any:
         patience = int(wire.SILENT_SECONDS / 0.05)
         for _ in range(patience):
-            if holder := self._hold():
+            if holder := self._hold(warm=operation != "compact"):
                 return holder.handle(operation, arguments, progress)
             with suppress(wire.NoHolderError):
                 return wire.call(self._home, operation, arguments, progress)
             time.sleep(0.05)  # the holder is starting or leaving
         raise HolderSilentError(f"{wire.holder_name(self._home)} is not listening; resume or stop it")
 
-    def _hold(self) -> "Holder | None":
+    def _hold(self, warm: bool) -> "Holder | None":
         with self._changing:
             if self._closed:
                 raise CancelledError
             if self._holder is None and (lease := Lease.take(self._home)):
                 try:
+                    if warm:
+                        self._model.warm()
                     from engine.service.holder import Holder
 
-                    self._holder = Holder(self._database, lease)
+                    self._holder = Holder(self._database, lease, self._model)
                 except BaseException:
                     lease.release()
                     raise

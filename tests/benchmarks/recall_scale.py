@@ -20,10 +20,12 @@ from sqlalchemy import insert
 
 from engine.home import Home, Roots
 from engine.memory import Memory
+from engine.progress import quietly
 from engine.recall.encoder import DEFAULT_MODEL, load_encoder
 from engine.retain.derive import WITH_MODEL
 from engine.retain.entities import find_entities
 from engine.service.keeper import Keeper
+from engine.service.model_slot import ModelSlot
 from engine.store.database import Database
 from engine.store.tables import BankRow, ConversationRow, FactRow, TurnRow, VectorRow
 from engine.values import FactFilter, Query
@@ -92,9 +94,9 @@ def peak():
 
 
 def open_all(folder, banks):
-    keeper = Keeper(Database(home_in(folder)))
+    keeper = Keeper(Database(home_in(folder)), ModelSlot(home_in(folder)))
     keywords = sum(timed(keeper.index_keywords, bank + 1) for bank in range(banks))
-    vectors = sum(timed(keeper.index_vectors, bank + 1, DEFAULT_MODEL) for bank in range(banks))
+    vectors = sum(timed(keeper.settle, bank + 1, quietly) for bank in range(banks))
     return keeper, f"keywords {keywords:.1f} s, vectors {vectors:.1f} s"
 
 
