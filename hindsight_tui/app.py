@@ -18,9 +18,10 @@ from engine.memory import Memory
 from engine.settings import load_settings, save_setting
 from hindsight_tui.display import printable
 from hindsight_tui.jobs import Jobs
+from hindsight_tui.panes.bank_list import BankList
 from hindsight_tui.pulse import Pulse, PulseRead, Reading
-from hindsight_tui.screens.view import TABS, View
-from hindsight_tui.widgets.bank_list import BankList
+from hindsight_tui.screens.tabs import TABS, view_class
+from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.key_bar import KeyBar
 from hindsight_tui.widgets.top_bar import TopBar
 from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
@@ -35,7 +36,7 @@ class HindsightApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (140, "-wide")]
     AUTO_FOCUS = None
     BINDINGS = [
-        *(Binding(str(key), f"show('{tab.name}')", tab.title, show=False) for key, tab in enumerate(TABS, 1)),
+        *(Binding(str(key), f"show('{name}')", name.title(), show=False) for key, name in enumerate(TABS, 1)),
         Binding("left_square_bracket", "step(-1)", "Previous view", show=False),
         Binding("right_square_bracket", "step(1)", "Next view", show=False),
         Binding("u", "undo", "Undo"),
@@ -50,12 +51,12 @@ class HindsightApp(App[None]):
         super().__init__()
         self.workspace = Workspace(memory, bank)
         self.jobs = Jobs(self)
-        self.view = TABS[0].build(self.workspace)
-        self._top_bar = TopBar(self.workspace)
+        self.view = self._build("facts")
+        self._reading = Reading(bank)
+        self._top_bar = TopBar(TABS, self._reading)
         self._bank_list = BankList(self.workspace)
         self._body = Horizontal(self._bank_list, self.view, id="body")
         self._pulse = Pulse(self.workspace, self.post_message)
-        self._reading = Reading(bank)
         if (theme := load_settings(memory.home).theme) in self.available_themes:
             self.theme = str(theme)
         if local := self.workspace.local:
@@ -68,9 +69,11 @@ class HindsightApp(App[None]):
 
     def on_mount(self) -> None:
         self._arrive(self.view)
+        self.view.reload()
         self.set_timer(_WATCH_DELAY_SECONDS, self._pulse.start)
         self.watch(self, "theme", self._remember_theme, init=False)
         gc.freeze()  # what is loaded by now stays for good, and walking it again causes pauses
+        gc.enable()
 
     def on_unmount(self) -> None:
         self._pulse.stop()
@@ -85,7 +88,7 @@ class HindsightApp(App[None]):
         return action != "undo" or bool(self.workspace.undoable)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        from hindsight_tui.screens.help import described_bindings
+        from hindsight_tui.dialogs.help import described_bindings
 
         for node, binding, keys in described_bindings(screen):
             if binding.action not in ("quit", "command_palette"):
@@ -94,16 +97,16 @@ class HindsightApp(App[None]):
         yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
 
     async def action_show(self, name: str) -> None:
-        if name != self.view.id:
+        view = next((view for view in self._body.query_children(View) if view.id == name), None)
+        with self.batch_update():
             self.view.display = False
-            view = next((view for view in self._body.query_children(View) if view.id == name), None)
             if view is None:
-                await self._body.mount(view := next(tab for tab in TABS if tab.name == name).build(self.workspace))
-            self.view = view
-        self._arrive(self.view)
+                await self._body.mount(view := self._build(name))
+            self._arrive(view)
+        self.call_after_refresh(view.reload)  # its thread would slow the drawing
 
     async def action_step(self, step: int) -> None:
-        names = [tab.name for tab in TABS]
+        names = list(TABS)
         await self.action_show(names[(names.index(str(self.view.id)) + step) % len(names)])
 
     def action_banks(self) -> None:
@@ -120,7 +123,7 @@ class HindsightApp(App[None]):
         self.jobs.run(self.workspace.undoable.pop().undo, undone)
 
     def action_help(self) -> None:
-        from hindsight_tui.screens.help import HelpDialog, described_bindings
+        from hindsight_tui.dialogs.help import HelpDialog, described_bindings
 
         if not isinstance(self.screen, HelpDialog):
             self.push_screen(HelpDialog(self.view.HELP, described_bindings(self.screen), self._reading.status))
@@ -161,16 +164,17 @@ class HindsightApp(App[None]):
         self.workspace.bank, self.workspace.catching_up = message.bank, True
         self._pulse.hurry()
         self._top_bar.show_reading(Reading(message.bank))
-        tab = next(tab for tab in TABS if tab.name == self.view.id)
         await self._body.remove_children(View)
-        await self._body.mount(view := tab.build(self.workspace))
-        self.view = view
+        await self._body.mount(view := self._build(str(self.view.id)))
         self._arrive(view)
+        view.reload()
+
+    def _build(self, name: str) -> View:
+        return view_class(name)(self.workspace, name)
 
     def _arrive(self, view: View) -> None:
-        view.display = True
+        self.view, view.display = view, True
         self._top_bar.show_tab(str(view.id))
-        view.reload()
         view.enter()
 
     def _remember_theme(self, theme: str) -> None:

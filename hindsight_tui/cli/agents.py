@@ -84,7 +84,7 @@ def mcp(directory: Path | None) -> None:
 def activity(limit: int, prompts: bool, as_json: bool) -> None:
     """List what was injected, retained, redacted, edited and purged, newest first."""
     from engine.inject.activity import recent_events
-    from hindsight_tui.activity_text import summary
+    from hindsight_tui.wording.activity import summary
 
     bank = open_local_bank()
     events = recent_events(bank.database, bank.id, limit, prompts)

@@ -9,7 +9,7 @@ import click
 from engine.errors import InvalidInputError
 from hindsight_tui.cli.options import bank_option, json_option, open_bank, yes_option
 from hindsight_tui.cli.output import confirm, print_json, say, warn
-from hindsight_tui.leak_wording import effect_text
+from hindsight_tui.wording.leaks import effect_text
 
 if TYPE_CHECKING:
     from engine.defense.values import GroupSetting

@@ -12,7 +12,7 @@ from hindsight_tui.cli.defense import open_defense, read_value
 from hindsight_tui.cli.options import all_repos_option, bank_option, chosen_server, json_option, yes_option
 from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
 from hindsight_tui.display import counted, iso_time, local_time, one_line
-from hindsight_tui.leak_wording import (
+from hindsight_tui.wording.leaks import (
     NOTHING_TO_PURGE,
     SHREDS,
     exposure_lines,

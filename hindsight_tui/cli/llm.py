@@ -10,7 +10,7 @@ from engine.errors import InvalidInputError
 from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
 from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
 from hindsight_tui.display import counted
-from hindsight_tui.llm_wording import offer, reach, status_rows
+from hindsight_tui.wording.llm import offer, reach, status_rows
 
 if TYPE_CHECKING:
     from engine.llm.desk import LlmDesk

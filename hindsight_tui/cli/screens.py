@@ -1,5 +1,6 @@
 """Opening the app."""
 
+import gc
 import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 def open_app() -> None:
     _need_terminal()
+    gc.disable()  # until the app is up: all that is loaded before then stays
     _run(open_memory(), open_bank())
 
 

@@ -1,1 +1,1 @@
-"""The views that the app switches between, and its dialogs."""
+"""The views, of which the app shows one at a time."""

@@ -9,14 +9,14 @@ from textual.binding import Binding
 from textual.content import Content
 
 from engine.inject.activity import Event, recent_events
-from hindsight_tui.activity_text import particulars, summary
 from hindsight_tui.display import age, agent_name, counted, local_time, one_line
+from hindsight_tui.panes.fact_browser import FactBrowser
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_browser import FactBrowser
-from hindsight_tui.widgets.fact_detail import section
-from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.detail_pane import muted, paragraphs, section, set_title
+from hindsight_tui.widgets.fact_detail import found_by
+from hindsight_tui.wording.activity import particulars, summary
 from hindsight_tui.workspace import Workspace
 
 _EVENTS = 200
@@ -49,7 +49,6 @@ class ActivityView(View):
         self.browser = FactBrowser(workspace)
         self.events = Choices("Activity", classes="pane")
         self._known: dict[str, Event] = {}
-        self._shown: str | None = None
         self._prompts_only = False
 
     def compose(self) -> ComposeResult:
@@ -64,7 +63,7 @@ class ActivityView(View):
             work = partial(recent_events, bank.database, bank.id, _EVENTS, self._prompts_only)
             self.jobs.run(work, self._show_events, key="events")
         else:
-            self.browser.list.show(Listing.of(FactsInHand()), "Only banks on this machine keep an activity trail.")
+            self.browser.list.show_message("Only banks on this machine keep an activity trail.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "on_fact" or bool(self.browser.list.count)
@@ -85,7 +84,7 @@ class ActivityView(View):
 
     def _show_events(self, events: list[Event]) -> None:
         self._known = {event.key: event for event in events}
-        self.events.border_title = "Activity · prompts" if self._prompts_only else "Activity"
+        set_title(self.events, "Activity · prompts" if self._prompts_only else "Activity")
         self.events.show({event.key: _row(event) for event in events})
         self._show_event()
 
@@ -93,17 +92,15 @@ class ActivityView(View):
     def _show_event(self) -> None:
         facts = self.browser.list
         if (event := self._known.get(self.events.key or "")) is None:
-            facts.show(Listing.of(FactsInHand()), _NOTHING_YET, reset=True)
+            facts.show_message(_NOTHING_YET)
             return
         handed = {each["id"]: each for each in event.detail.get("facts", ())} if _gave(event) else {}
         about = _about(event)
         self.browser.explanations = {fact.id: _why(handed.get(fact.id), about) for fact in event.facts}
         self.browser.instead = (event.action.capitalize(), about)
-        same, self._shown = event.key == self._shown, event.key
-        listing = Listing.of(FactsInHand(event.facts), facts.current.id if same and facts.current else None)
         notes = {fact_id: f"{each['relevance']:.0%}" for fact_id, each in handed.items()}
-        facts.show(listing, "Its facts have been deleted since." if handed else "No fact.", notes, reset=not same)
-        facts.border_title = f"Given · {counted(len(handed), 'fact')}" if handed else "Facts"
+        facts.show_facts(event.key, event.facts, "Its facts have been deleted since." if handed else "No fact.", notes)
+        set_title(facts, f"Given · {counted(len(handed), 'fact')}" if handed else "Facts")
         self.refresh_bindings()
 
 
@@ -135,15 +132,13 @@ def _about(event: Event) -> Content:
     sections = [
         Content() if event.action == "recalled" else said,
         section("Why", why),
-        Content.styled(when, "$foreground-muted"),
+        muted(when),
     ]
-    return Content("\n\n").join(filter(None, sections))
+    return paragraphs(*sections)
 
 
 def _why(handed: dict[str, Any] | None, about: Content) -> Content:
     if handed is None:
         return about
-    found = ", ".join(f"{name} #{rank}" for name, rank in handed["ranks"].items()) or "the facts around it"
-    return Content.assemble(
-        section("Given because", f"{handed['relevance']:.0%} relevant, found by {found}"), "\n\n", about
-    )
+    because = f"{handed['relevance']:.0%} relevant, found by {found_by(handed['ranks'])}"
+    return paragraphs(section("Given because", because), about)

@@ -12,15 +12,15 @@ from textual.widgets import Static
 from engine.defense.values import PolicyEffect
 from engine.desks import defense_of
 from engine.settings import load_settings, save_setting
-from hindsight_tui.leak_wording import effect_text
-from hindsight_tui.screens.dialogs import ConfirmDialog, PromptDialog
-from hindsight_tui.screens.rule_dialogs import PatternDialog, PolicyDialog, TrialDialog
+from hindsight_tui.dialogs.frame import ConfirmDialog, PromptDialog
+from hindsight_tui.dialogs.rules import PatternDialog, PolicyDialog, TrialDialog
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_detail import DetailPane
+from hindsight_tui.widgets.detail_pane import DetailPane
 from hindsight_tui.widgets.meter import Meter
 from hindsight_tui.widgets.rule_rows import Row, rule_rows
+from hindsight_tui.wording.leaks import effect_text
 from hindsight_tui.workspace import BankChanged, Workspace
 
 _ROWS_FOR = {

@@ -7,15 +7,15 @@ from functools import partial
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.content import Content
 from textual.widgets import Input
 
 from engine.errors import HindsightError
 from engine.values import KINDS, Fact, FactFilter
-from hindsight_tui.display import describe_filter, one_line
+from hindsight_tui.display import describe_filter
+from hindsight_tui.panes.fact_browser import FactBrowser
 from hindsight_tui.screens.view import View
-from hindsight_tui.widgets.fact_browser import FactBrowser
-from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.detail_pane import set_title
+from hindsight_tui.widgets.listing import Listing
 from hindsight_tui.widgets.search_box import SearchBox
 from hindsight_tui.workspace import BankChanged, Workspace
 
@@ -73,7 +73,7 @@ class FactsView(View):
         self.jobs.run(
             read,
             partial(self._show, wanted),
-            lambda cause: facts.show(Listing.of(FactsInHand()), f"The facts could not be read: {one_line(cause)}"),
+            lambda cause: facts.show_message(f"The facts could not be read: {cause}"),
             key="facts",
         )
 
@@ -87,9 +87,12 @@ class FactsView(View):
     def action_search(self) -> None:
         self._search.display = True
         self.screen.set_focus(self._search)
+        if local := self.workspace.local:
+            # A bank's first filter is slow, so it is done with before the first letter comes.
+            self.call_after_refresh(self.jobs.run, partial(local.facts, FactFilter("a")))
 
     def action_filter(self) -> None:
-        from hindsight_tui.screens.filter_dialog import FilterDialog
+        from hindsight_tui.dialogs.filter import FilterDialog
 
         self.jobs.run(
             self.workspace.bank.conversations,
@@ -107,7 +110,7 @@ class FactsView(View):
             self._filter(replace(self._wanted, session=None if self._wanted.session else fact.source.session))
 
     def action_add(self) -> None:
-        from hindsight_tui.screens.fact_editor import FactEditor
+        from hindsight_tui.dialogs.fact_editor import FactEditor
 
         def added(fact: Fact | None) -> None:
             if fact:
@@ -144,4 +147,4 @@ class FactsView(View):
         empty = nothing if wanted == FactFilter() else _NO_MATCH
         facts.show(listing, empty, reset=found or wanted != self._shown)
         self._shown, self._sought = wanted, None if found else self._sought
-        facts.border_title = Content(one_line(" · ".join(["Facts", f"{facts.count:,}", *describe_filter(wanted)])))
+        set_title(facts, " · ".join(["Facts", f"{facts.count:,}", *describe_filter(wanted)]))

@@ -11,11 +11,11 @@ from textual.widgets import Input
 
 from engine.values import Entity, Neighbourhood
 from hindsight_tui.display import one_line
+from hindsight_tui.panes.fact_browser import FactBrowser
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_browser import FactBrowser
-from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.detail_pane import set_title
 from hindsight_tui.widgets.search_box import SearchBox
 from hindsight_tui.workspace import Workspace
 
@@ -38,7 +38,6 @@ class GraphView(View):
         self._neighbours = Choices("Neighbours", classes="pane")
         self._search = SearchBox("Find", "file, symbol, tool", self._entities)
         self._trail: list[str] = []
-        self._shown: str | None = None
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -104,15 +103,13 @@ class GraphView(View):
             self._show_nothing(_NO_ENTITIES)
 
     def _show_neighbourhood(self, found: Neighbourhood) -> None:
-        facts, same = self.browser.list, found.entity.name == self._shown
-        self._shown = found.entity.name
-        around = facts.current.id if same and facts.current else None
-        facts.show(Listing.of(FactsInHand(found.facts), around), "No fact mentions it any more.", reset=not same)
-        facts.border_title = Content(one_line(f"{' → '.join(self._trail[-3:])} · {found.entity.facts:,}"))
+        facts = self.browser.list
+        facts.show_facts(found.entity.name, found.facts, "No fact mentions it any more.")
+        set_title(facts, f"{' → '.join(self._trail[-3:])} · {found.entity.facts:,}")
         self._neighbours.show(_rows(found.neighbours))
 
     def _show_nothing(self, message: str) -> None:
-        self.browser.list.show(Listing.of(FactsInHand()), one_line(message), reset=True)
+        self.browser.list.show_message(message)
         self.browser.list.border_title = "Facts"
         self._neighbours.show({})
 

@@ -14,16 +14,16 @@ from textual.worker import get_current_worker
 from engine.defense.values import Finding, Trouble
 from engine.desks import Desk, defense_of
 from engine.errors import CancelledError, HindsightError
+from hindsight_tui.dialogs.frame import ConfirmDialog, PromptDialog
+from hindsight_tui.dialogs.purge import Planner, PurgeDialog
 from hindsight_tui.display import counted
-from hindsight_tui.leak_wording import exposure_lines
-from hindsight_tui.screens.dialogs import ConfirmDialog, PromptDialog
-from hindsight_tui.screens.purge import Planner, PurgeDialog
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_detail import DetailPane, section
+from hindsight_tui.widgets.detail_pane import DetailPane, section, set_title
 from hindsight_tui.widgets.leak_detail import PLACES_SHOWN, Particulars, finding_row, finding_sections
 from hindsight_tui.widgets.meter import Meter
+from hindsight_tui.wording.leaks import exposure_lines
 from hindsight_tui.workspace import BankChanged, Workspace
 
 _NEED_A_FINDING = {"reveal", "purge", "rotated", "harmless"}
@@ -168,7 +168,7 @@ class LeaksView(View):
         if self._unscanned:
             rows[_UNSCANNED] = Content.styled(f"! {counted(len(self._unscanned), 'file')} not scanned", "$text-warning")
         self.list.show(rows)
-        self.list.border_title = f"Leaks{' in all repositories' * self._all_repos} · {len(findings):,}"
+        set_title(self.list, f"Leaks{' in all repositories' * self._all_repos} · {len(findings):,}")
         self._look_closer()
 
     @on(Choices.Chosen)

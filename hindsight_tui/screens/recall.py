@@ -10,13 +10,13 @@ from textual.content import Content
 from textual.widgets import Checkbox, Input
 
 from engine.values import STRATEGIES, Hit, Query, Recalled, Strategy
+from hindsight_tui.dialogs.frame import TextDialog
 from hindsight_tui.display import one_line
-from hindsight_tui.screens.dialogs import TextDialog
+from hindsight_tui.panes.fact_browser import FactBrowser
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
-from hindsight_tui.widgets.fact_browser import FactBrowser
-from hindsight_tui.widgets.fact_detail import section
-from hindsight_tui.widgets.fact_list import FactsInHand, Listing
+from hindsight_tui.widgets.detail_pane import section, set_title
+from hindsight_tui.widgets.fact_detail import found_by
 from hindsight_tui.widgets.search_box import SearchBox
 from hindsight_tui.workspace import Workspace
 
@@ -47,7 +47,6 @@ class RecallView(View):
         self.browser = FactBrowser(workspace)
         self._question = SearchBox("Recall", "a question, or a whole prompt", self.browser.list)
         self._switches = {name: Checkbox(name.title(), value=True, compact=True) for name in STRATEGIES}
-        self._shown: Query | None = None
 
     def compose(self) -> ComposeResult:
         yield self._question
@@ -86,18 +85,16 @@ class RecallView(View):
         self._switches[name].toggle()
 
     def _show(self, query: Query, recalled: Recalled) -> None:
-        facts, same = self.browser.list, query == self._shown
-        self._shown = query
-        around = facts.current.id if same and facts.current else None
-        listing = Listing.of(FactsInHand([hit.fact for hit in recalled.hits]), around)
+        facts = self.browser.list
         self.browser.explanations = {hit.fact.id: _explanation(hit) for hit in recalled.hits}
         notes = {hit.fact.id: _ranks(hit) for hit in recalled.hits}
-        facts.show(listing, _NOTHING if query.text.strip() else _INVITATION, notes, reset=not same)
-        facts.border_title = f"Results · {len(recalled.hits)}" if recalled.hits else "Results"
+        empty = _NOTHING if query.text.strip() else _INVITATION
+        facts.show_facts(query, [hit.fact for hit in recalled.hits], empty, notes)
+        set_title(facts, f"Results · {len(recalled.hits)}" if recalled.hits else "Results")
         self._question.border_subtitle = Content(one_line("; ".join(recalled.notices)))
 
     def _failed(self, cause: str) -> None:
-        self.browser.list.show(Listing.of(FactsInHand()), f"Recall failed: {one_line(cause)}", reset=True)
+        self.browser.list.show_message(f"Recall failed: {cause}")
 
 
 def _ranks(hit: Hit) -> str:
@@ -106,7 +103,8 @@ def _ranks(hit: Hit) -> str:
 
 
 def _explanation(hit: Hit) -> Content:
-    found = ", ".join(f"{name} #{rank}" for name, rank in hit.ranks.items()) or "the facts around it"
     parts = sorted(hit.shares.items(), key=lambda part: -abs(part[1]))
     shares = ", ".join(f"{name} {share:+.2f}" for name, share in parts if round(share, 2))
-    return section("Rank", f"Found by {found}\nScore {hit.score:.2f}: {shares}\nRelevance {hit.relevance:.0%}")
+    return section(
+        "Rank", f"Found by {found_by(hit.ranks)}\nScore {hit.score:.2f}: {shares}\nRelevance {hit.relevance:.0%}"
+    )

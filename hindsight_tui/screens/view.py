@@ -1,7 +1,5 @@
 """What the app expects of each of its views."""
 
-from dataclasses import dataclass
-from importlib import import_module
 from typing import ClassVar
 
 from textual.containers import Vertical
@@ -29,21 +27,3 @@ class View(Vertical):
 
     def open_subject(self, subject: str) -> None:
         """Answers a `JumpRequested`."""
-
-
-@dataclass(frozen=True)
-class Tab:
-    """`hindsight_tui.screens.<name>` defines `<Title>View`, which is imported when first shown."""
-
-    name: str
-
-    @property
-    def title(self) -> str:
-        return self.name.title()
-
-    def build(self, workspace: Workspace) -> View:
-        view: type[View] = getattr(import_module(f"hindsight_tui.screens.{self.name}"), f"{self.title}View")
-        return view(workspace, id=self.name)
-
-
-TABS = tuple(map(Tab, ("facts", "recall", "leaks", "defense", "graph", "activity", "reflect")))

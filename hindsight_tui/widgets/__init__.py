@@ -1,1 +1,1 @@
-"""Parts that several views share."""
+"""Widgets that show what they are given."""

@@ -1,46 +1,15 @@
 """One fact in full: its reason, entities, timeline and the turns that it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Static
 
-from engine.values import Detail, Fact, ShownTurn
+from engine.values import Detail, Fact, ShownTurn, Strategy
 from hindsight_tui.display import age, agent_name, glyph, local_day, local_time, one_line, printable
+from hindsight_tui.widgets.detail_pane import muted, section
 
 _SENTENCES_AROUND = 3
 _LONGEST_SENTENCE = 1200
-
-
-class DetailPane(VerticalScroll):
-    """Scrolling text beside a list."""
-
-    BINDINGS = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
-
-    def __init__(self) -> None:
-        super().__init__(classes="pane -detail")
-        self._body = Static()
-        self._subject: object = None
-
-    def compose(self) -> ComposeResult:
-        yield self._body
-
-    def show(self, subject: object = None, title: str = "", *sections: Content) -> None:
-        """The scroll position holds for as long as the subject does."""
-        self.border_title = Content(one_line(title))
-        self._body.update(Content("\n\n").join(filter(None, sections)))
-        if subject != self._subject:
-            self._subject = subject
-            self.scroll_home(animate=False, immediate=True)
-
-
-def section(heading: str, body: Content | str) -> Content:
-    if not body:
-        return Content()
-    return Content.assemble((f"{heading}\n", "bold $text-accent"), printable(body) if isinstance(body, str) else body)
 
 
 def fact_title(fact: Fact) -> str:
@@ -63,8 +32,12 @@ def fact_sections(detail: Detail, explanation: Content) -> list[Content]:
         section("Entities", ", ".join(fact.entities)),
         section("Source", Content("\n\n").join(_turn(turn) for turn in detail.turns if "".join(turn.sentences))),
         section("History", "\n".join(f"{local_time(at)}  {action}" for at, action in history)),
-        Content.styled(one_line(f"id {fact.id} · conversation {fact.source.session}"), "$foreground-muted"),
+        muted(one_line(f"id {fact.id} · conversation {fact.source.session}")),
     ]
+
+
+def found_by(ranks: Mapping[Strategy, int]) -> str:
+    return ", ".join(f"{name} #{rank}" for name, rank in ranks.items()) or "the facts around it"
 
 
 def _step(step: Fact, shown: Fact) -> Content:

@@ -8,8 +8,8 @@ from textual.content import Content
 
 from engine.defense.values import Finding, Place
 from hindsight_tui.display import age, local_time, one_line, printable
-from hindsight_tui.leak_wording import finding_state
-from hindsight_tui.widgets.fact_detail import section
+from hindsight_tui.widgets.detail_pane import muted, section
+from hindsight_tui.wording.leaks import finding_state
 
 PLACES_SHOWN = 50
 _PREVIEW_CELLS = 14
@@ -50,7 +50,7 @@ def finding_sections(finding: Finding, particulars: Particulars, home: Path) -> 
         section("To revoke it", finding.revoke),
         section("Your repository", particulars.exposure.replace(f"{home}/", "~/")),
         section(f"Places · {len(finding.places):,}", Content("\n\n").join(places)),
-        Content.styled(one_line(f"id {finding.id} · rule {finding.rule}"), "$foreground-muted"),
+        muted(one_line(f"id {finding.id} · rule {finding.rule}")),
     ]
 
 

@@ -51,6 +51,10 @@ class Meter(Static):
         self._jobs.run(partial(work, progress), partial(ending, done), partial(ending, failed), key="job")
 
     def _draw(self, stage: str, done: int, total: int) -> None:
-        filled = min(_CELLS * done // max(total, 1), _CELLS)
-        self.update(Content.assemble(f"{stage} ", ("━" * filled, "$accent"), ("─" * (_CELLS - filled), "dim")))
+        self.update(bar(stage, done, total, _CELLS), layout=False)
         self.display = True
+
+
+def bar(stage: str, done: int, total: int, cells: int) -> Content:
+    filled = min(cells * done // max(total, 1), cells)
+    return Content.assemble(f"{stage} ", ("━" * filled, "$accent"), ("─" * (cells - filled), "dim"))

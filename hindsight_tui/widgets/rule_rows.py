@@ -6,7 +6,7 @@ from textual.content import Content
 
 from engine.defense.values import GroupSetting, HarmlessValue, RuleSetting
 from hindsight_tui.display import counted, one_line
-from hindsight_tui.widgets.fact_detail import section
+from hindsight_tui.widgets.detail_pane import muted, section
 
 _STATES = {
     "redact": ("●", "$text-success", "A match is replaced by [REDACTED:rule] before the text is stored."),
@@ -67,7 +67,7 @@ def _rule_row(rule: RuleSetting, group: str) -> Row:
         _meaning(rule.action),
         section("Pattern", rule.pattern or ""),
         section("Finds", "\n".join(rule.examples)),
-        Content.styled(one_line(f"rule {rule.name}"), "$foreground-muted"),
+        muted(one_line(f"rule {rule.name}")),
     )
     return Row(
         "pattern" if rule.pattern else "rule", rule.name, rule.title, rule.action, sections, group, rule.pattern or ""

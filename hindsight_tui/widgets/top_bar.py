@@ -1,66 +1,69 @@
 """The bank's name, the views, and what the engine is doing."""
 
-from textual.app import ComposeResult
-from textual.containers import Horizontal
+from collections.abc import Iterable
+
+from textual import events
 from textual.content import Content
+from textual.style import Style
 from textual.widget import Widget
-from textual.widgets import Static
 
 from hindsight_tui.display import counted, one_line
 from hindsight_tui.pulse import Reading
-from hindsight_tui.screens.view import TABS, Tab
-from hindsight_tui.styles import styles_beside
-from hindsight_tui.workspace import Workspace
+from hindsight_tui.widgets.meter import bar
 
 _BAR_CELLS = 8
-
-
-class TabLabel(Static):
-    ALLOW_SELECT = False
-
-    def __init__(self, key: int, tab: Tab) -> None:
-        self._label = Content.assemble((f"{key} ", "dim"), tab.title)
-        super().__init__(self._label, id=f"tab-{tab.name}")
-        self.tab = tab
-
-    def show_badge(self, count: int) -> None:
-        self.update(Content.assemble(self._label, (f" ({count})", "bold $text-error")) if count else self._label)
-
-    async def on_click(self) -> None:
-        await self.run_action(f"app.show('{self.tab.name}')")
+_LEAST_NAME_CELLS = 20
 
 
 class TopBar(Widget):
-    DEFAULT_CSS = styles_beside(__file__)
+    """One widget of a fixed size, so that no news makes the screen lay itself out again."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "TopBar { height: 2; background: $panel; text-wrap: nowrap; }"
+
+    def __init__(self, tabs: Iterable[str], reading: Reading) -> None:
         super().__init__()
-        self._workspace = workspace
-        self._bank = Static(Content(one_line(workspace.bank.name)), id="bank-name")
-        self._state = Static(id="state")
-        self._tabs = {tab.name: TabLabel(key, tab) for key, tab in enumerate(TABS, 1)}
-
-    def compose(self) -> ComposeResult:
-        yield Horizontal(self._bank, self._state, id="heading")
-        yield Horizontal(*self._tabs.values(), id="tabs")
+        self._tabs = list(tabs)
+        self._current = self._tabs[0]
+        self._reading = reading
 
     def show_tab(self, name: str) -> None:
-        for tab_name, label in self._tabs.items():
-            label.set_class(tab_name == name, "-current")
+        self._current = name
+        self.refresh()
 
     def show_reading(self, reading: Reading) -> None:
-        self._bank.update(Content(one_line(reading.bank.name)))
-        self._tabs["leaks"].show_badge(reading.unseen_leaks)
-        parts = [_activity(reading), Content.styled(one_line(reading.destination), "$foreground-muted")]
-        if reading.status and (skipped := reading.status.damaged_lines + reading.status.unknown_records):
-            parts.insert(1, Content.styled(f"{counted(skipped, 'line')} skipped", "$text-warning"))
-        self._state.update(Content(" · ").join(filter(None, parts)))
+        self._reading = reading
+        self.refresh()
+
+    def render(self) -> Content:
+        room = max(self.size.width - 3, 2)
+        state = _state(self._reading).truncate(max(room - _LEAST_NAME_CELLS, 1), ellipsis=True)
+        name = Content.styled(one_line(self._reading.bank.name), "bold")
+        heading = name.truncate(room - state.cell_length, ellipsis=True, pad=True)
+        return Content.assemble(" ", heading, " ", state, "\n", *map(self._label, self._tabs))
+
+    async def on_click(self, event: events.Click) -> None:
+        if name := event.style.meta.get("tab"):
+            await self.run_action(f"app.show('{name}')")
+
+    def _label(self, name: str) -> Content:
+        leaks = self._reading.unseen_leaks if name == "leaks" else 0
+        badge = (f"({leaks}) " if leaks else "", "bold $text-error")
+        label = Content.assemble((f" {self._tabs.index(name) + 1} ", "dim"), f"{name.title()} ", badge)
+        look = "bold $block-cursor-foreground on $block-cursor-background" if name == self._current else "$foreground"
+        return label.stylize_before(look).stylize(Style.from_meta({"tab": name}))
+
+
+def _state(reading: Reading) -> Content:
+    parts = [_activity(reading), Content.styled(one_line(reading.destination), "$foreground-muted")]
+    if reading.status and (skipped := reading.status.damaged_lines + reading.status.unknown_records):
+        parts.insert(1, Content.styled(f"{counted(skipped, 'line')} skipped", "$text-warning"))
+    return Content(" · ").join(filter(None, parts))
 
 
 def _activity(reading: Reading) -> Content:
     if work := reading.work:
-        filled = min(_BAR_CELLS * work.done // max(work.total, 1), _BAR_CELLS)
-        return Content.assemble(f"{work.stage} ", ("━" * filled, "$accent"), ("─" * (_BAR_CELLS - filled), "dim"))
+        return bar(work.stage, work.done, work.total, _BAR_CELLS)
     if reading.problems:
         return Content.styled(f"! {counted(len(reading.problems), 'notice')} (?)", "$text-warning")
     if reading.status and reading.status.watching:

@@ -3,7 +3,7 @@ import pytest
 from engine.settings import load_settings
 from hindsight_tui.demo.project import demo_memory
 from hindsight_tui.editor import edit_externally
-from hindsight_tui.screens.view import TABS
+from hindsight_tui.screens.tabs import TABS
 from tests.agents.test_hook import QUESTION, TOKEN, given_to
 from tests.app.user import opened
 from tests.core.test_sync import DECISION, LATER
@@ -102,7 +102,7 @@ async def test_another_repository_is_one_key_from_being_added(world, talk):
 
 async def test_the_graph_leads_from_a_file_to_its_facts(world, talk):
     async with app(world) as user:
-        await user.pilot.click("#tab-graph")
+        await user.pilot.click("TopBar", offset=(45, 1))
         await user.press("slash", *"models", "enter")
         await user.sees("models.py · ", "timezone-aware")
 
@@ -135,9 +135,9 @@ async def test_every_view_of_the_demo_fits_80_by_24(world):
             for key, tab in enumerate(TABS, 1):
                 user.app.screen.set_focus(None)
                 await user.press(str(key))
-                assert user.app.view.id == tab.name
+                assert user.app.view.id == tab
                 shown = [pane.region for pane in user.app.view.query(".pane") if pane.region]
-                assert shown and all(region.right <= 80 and region.bottom <= 24 for region in shown), tab.name
+                assert shown and all(region.right <= 80 and region.bottom <= 24 for region in shown), tab
     assert not memory.home.data.exists() and not world.home.data.exists()
 
 

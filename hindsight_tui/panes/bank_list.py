@@ -14,10 +14,10 @@ from engine.banks.registry import short_name
 from engine.values import BankSummary
 from hindsight_tui.display import counted, printable
 from hindsight_tui.jobs import Jobs
+from hindsight_tui.panes.server_shelf import ServerShelf, Shelved
 from hindsight_tui.pulse import Reading
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.server_shelf import ServerShelf, Shelved
 from hindsight_tui.workspace import BankChanged, Workspace
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _ROW_CELLS = 25
 class BankList(Choices):
     DEFAULT_CSS = styles_beside(__file__)
     BINDINGS = [
-        Binding("enter", "select", "Open", tooltip="Open the bank, add the repository, or connect to the server"),
+        Binding("enter", "choose", "Open", tooltip="Open the bank, add the repository, or connect to the server"),
         Binding("r", "rename", "Rename", tooltip="Rename the bank"),
         Binding("d", "delete", "Delete", tooltip="Delete the bank, or forget the server"),
         Binding("s", "add_server", "Server", tooltip="Add a Hindsight server"),
@@ -90,14 +90,14 @@ class BankList(Choices):
             self._connect(shelved.server)
 
     def action_add_server(self) -> None:
-        from hindsight_tui.screens.server_dialogs import ServerDialog
+        from hindsight_tui.dialogs.servers import ServerDialog
 
         self.app.push_screen(
             ServerDialog(self._workspace.memory.home), lambda server: self._connect(server) if server else None
         )
 
     def action_share(self) -> None:
-        from hindsight_tui.screens.server_dialogs import ShareDialog
+        from hindsight_tui.dialogs.servers import ShareDialog
 
         def shared(outcome: str | None) -> None:
             if outcome:
@@ -112,7 +112,7 @@ class BankList(Choices):
             self._jobs.run(find, lambda bank: self.app.push_screen(ShareDialog(bank, self._shelf.servers), shared))
 
     def action_rename(self) -> None:
-        from hindsight_tui.screens.dialogs import PromptDialog
+        from hindsight_tui.dialogs.frame import PromptDialog
 
         def rename(name: str) -> None:
             registry.rename(registry.find(old), name)
@@ -157,7 +157,7 @@ class BankList(Choices):
     def _confirm(
         self, question: str, details: str, verb: str, work: Callable[[], None], done: Callable[[None], None]
     ) -> None:
-        from hindsight_tui.screens.dialogs import ConfirmDialog
+        from hindsight_tui.dialogs.frame import ConfirmDialog
 
         self.app.push_screen(
             ConfirmDialog(question, details, verb), lambda yes: self._jobs.run(work, done) if yes else None
@@ -182,8 +182,8 @@ class BankList(Choices):
         rows = {bank.name: self._row(bank, reading) for bank in reading.banks}
         self.show(rows | {key: self._server_row(shelved) for key, shelved in self._shelved.items()})
         current = next((key for key, each in self._shelved.items() if self._is_open(each)), reading.bank.name)
-        if not self.has_focus and (current in self._banks or current in self._shelved):
-            self.highlighted = self.get_option_index(current)
+        if not self.has_focus:
+            self.point_at(current)
 
     @property
     def _chosen(self) -> BankSummary | None:

@@ -12,6 +12,7 @@ from textual.widgets import Button, Input, Static
 from hindsight_tui.display import one_line, printable
 from hindsight_tui.jobs import Jobs
 from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.detail_pane import set_title
 
 Answer = TypeVar("Answer")
 
@@ -36,7 +37,7 @@ class Dialog(ModalScreen[Answer | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="frame") as frame:
-            frame.border_title = Content(one_line(self._heading))
+            set_title(frame, self._heading)
             with VerticalScroll(id="fields", can_focus=False):
                 yield from self.fields()
             with Vertical(id="foot"):

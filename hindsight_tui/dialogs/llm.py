@@ -13,9 +13,9 @@ from engine.errors import HindsightError, InvalidInputError
 from engine.home import Home
 from engine.llm.options import LlmOptions, load_options, save_options
 from engine.llm.provider import find_provider
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import one_line, printable
-from hindsight_tui.llm_wording import reach
-from hindsight_tui.screens.dialogs import Dialog
+from hindsight_tui.wording.llm import reach
 
 _FIELDS = {
     "model": ("Model", "auto, claude-code, ollama_chat/qwen3, …"),

@@ -16,11 +16,11 @@ from engine.desks import Desk, defense_of
 from engine.errors import NotFoundError
 from engine.progress import Progress
 from engine.values import Fact
+from hindsight_tui.dialogs.frame import ConfirmDialog, Dialog
 from hindsight_tui.display import counted, editable, from_editable, printable
-from hindsight_tui.leak_wording import NOTHING_TO_PURGE, SHREDS, plan_warnings, planned_lines, report_lines
-from hindsight_tui.screens.dialogs import ConfirmDialog, Dialog
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.meter import Meter
+from hindsight_tui.wording.leaks import NOTHING_TO_PURGE, SHREDS, plan_warnings, planned_lines, report_lines
 from hindsight_tui.workspace import BankChanged, Workspace
 
 Planner = Callable[[Progress], PurgePlan]

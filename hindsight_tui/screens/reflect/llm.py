@@ -11,12 +11,12 @@ from textual.content import Content
 
 from engine.errors import InvalidInputError
 from engine.llm.options import load_options, save_options
+from hindsight_tui.dialogs.frame import ConfirmDialog
+from hindsight_tui.dialogs.llm import LlmDialog
 from hindsight_tui.display import one_line, printable
-from hindsight_tui.llm_wording import offer, status_rows
-from hindsight_tui.screens.dialogs import ConfirmDialog
-from hindsight_tui.screens.llm_dialog import LlmDialog
 from hindsight_tui.screens.view import View
-from hindsight_tui.widgets.fact_detail import DetailPane
+from hindsight_tui.widgets.detail_pane import DetailPane, muted
+from hindsight_tui.wording.llm import offer, status_rows
 from hindsight_tui.workspace import BankChanged, Workspace
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class LlmPanel(View):
             for name, value in status_rows(status)
         ]
         hint = _WHEN_OFF if not status.options.enabled else "" if status.approved else _WHEN_ON
-        self.pane.show(None, "LLM", Content("\n").join(rows), Content.styled(hint, "$foreground-muted"))
+        self.pane.show(None, "LLM", Content("\n").join(rows), muted(hint))
         self.refresh_bindings()
 
     def _failed(self, cause: str) -> None:

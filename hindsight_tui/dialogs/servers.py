@@ -16,8 +16,8 @@ from engine.remote.bank import RemoteBank
 from engine.remote.client import Client
 from engine.remote.servers import TOKEN_VARIABLE, Server, save_server
 from engine.store.remote_tables import ShareRow
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import counted, one_line
-from hindsight_tui.screens.dialogs import Dialog
 from hindsight_tui.widgets.meter import Meter
 
 

@@ -11,8 +11,8 @@ from textual.widgets import Input, Label, Select
 from engine.dates import parse_moment
 from engine.errors import InvalidInputError
 from engine.values import KINDS, ConversationSummary, FactFilter, Kind
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import agent_name, local_day, one_line
-from hindsight_tui.screens.dialogs import Dialog
 
 Value = TypeVar("Value", bound=str)
 _MOST_CONVERSATIONS = 500

@@ -16,7 +16,7 @@ from engine.values import Answer, Fact
 from hindsight_tui.display import glyph, one_line, printable
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_detail import DetailPane
+from hindsight_tui.widgets.detail_pane import DetailPane, muted
 from hindsight_tui.widgets.search_box import SearchBox
 from hindsight_tui.workspace import JumpRequested, Workspace
 
@@ -111,7 +111,7 @@ class AskPanel(View):
             self._say(f"Reflect failed: {cause}")
 
     def _say(self, message: str) -> None:
-        self.pane.show(None, "Answer", Content.styled(printable(message), "$foreground-muted"))
+        self.pane.show(None, "Answer", muted(message))
         self._cite([])
 
     def _cite(self, facts: list[Fact]) -> None:

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.widgets import Input, Label, Static, TextArea
 
 from engine.defense.values import Preview
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import editable, from_editable, printable
-from hindsight_tui.screens.dialogs import Dialog
 
 if TYPE_CHECKING:
     from engine.defense.rulebook import Rulebook

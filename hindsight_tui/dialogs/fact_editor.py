@@ -10,8 +10,8 @@ from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
 from engine.values import KINDS, Fact, Kind
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import editable, from_editable
-from hindsight_tui.screens.dialogs import Dialog
 
 Saved = TypeVar("Saved")
 

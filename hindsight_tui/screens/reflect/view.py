@@ -7,10 +7,10 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Static
 
-from hindsight_tui.screens.reflect_ask import AskPanel
-from hindsight_tui.screens.reflect_insights import InsightsPanel
-from hindsight_tui.screens.reflect_llm import LlmPanel
-from hindsight_tui.screens.reflect_pages import PagesPanel
+from hindsight_tui.screens.reflect.ask import AskPanel
+from hindsight_tui.screens.reflect.insights import InsightsPanel
+from hindsight_tui.screens.reflect.llm import LlmPanel
+from hindsight_tui.screens.reflect.pages import PagesPanel
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.workspace import Workspace

@@ -8,9 +8,9 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from engine.values import Status
+from hindsight_tui.dialogs.frame import Dialog
 from hindsight_tui.display import counted
-from hindsight_tui.screens.dialogs import Dialog
-from hindsight_tui.widgets.fact_detail import section
+from hindsight_tui.widgets.detail_pane import paragraphs, section
 
 Described = tuple[DOMNode, Binding, str]
 _KEY_CELLS = 12
@@ -53,7 +53,7 @@ class HelpDialog(Dialog[None]):
         keys += [("↑ ↓ j k", "Move; g and G go to either end"), ("tab", "Next pane")]
         table = Content("\n").join(Content.assemble((key.ljust(_KEY_CELLS), "bold"), does) for key, does in keys)
         sections = [section("Notices", "\n".join(self._notices())), Content(self._about), section("Keys", table)]
-        yield Static(Content("\n\n").join(filter(None, sections)))
+        yield Static(paragraphs(*sections))
 
     def action_scroll(self, lines: int) -> None:
         self.query_one("#fields").scroll_relative(y=lines, animate=False)

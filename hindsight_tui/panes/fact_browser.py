@@ -13,11 +13,12 @@ from textual.widget import Widget
 from engine.bank import Change
 from engine.errors import HindsightError
 from engine.values import Detail, Fact, FactFilter
+from hindsight_tui.dialogs.frame import ConfirmDialog
 from hindsight_tui.display import counted, one_line
 from hindsight_tui.editor import edit_externally
 from hindsight_tui.jobs import Jobs
-from hindsight_tui.screens.dialogs import ConfirmDialog
-from hindsight_tui.widgets.fact_detail import DetailPane, fact_sections, fact_title
+from hindsight_tui.widgets.detail_pane import DetailPane
+from hindsight_tui.widgets.fact_detail import fact_sections, fact_title
 from hindsight_tui.widgets.fact_list import FactListView
 from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
 
@@ -60,7 +61,8 @@ class FactBrowser(Widget):
 
     @on(FactListView.Highlighted)
     def _load_detail(self) -> None:
-        self.list.border_subtitle = f"{len(self.list.marked)} marked" if self.list.marked else ""
+        if (marks := f"{len(self.list.marked)} marked" if self.list.marked else None) != self.list.border_subtitle:
+            self.list.border_subtitle = marks
         if fact := self.list.current:
             bare = partial(self._show_detail, Detail(fact, [fact], [], []))
             self._jobs.run(partial(self._workspace.bank.detail, fact.id), self._show_detail, lambda _: bare(), "detail")
@@ -81,12 +83,11 @@ class FactBrowser(Widget):
 
     def action_back(self) -> None:
         if not self.pane.has_focus:
-            self.list.marked.clear()
-            self.list.action_move(0)
+            self.list.clear_marks()
         self.list.focus()
 
     def action_edit(self) -> None:
-        from hindsight_tui.screens.fact_editor import FactEditor
+        from hindsight_tui.dialogs.fact_editor import FactEditor
 
         if fact := self.list.current:
             editor = FactEditor("Edit the fact", partial(self._workspace.bank.edit, fact.id), fact)
@@ -178,7 +179,7 @@ class FactBrowser(Widget):
             self.notify("This fact names no file, symbol, tool or person.")
 
     def action_purge(self) -> None:
-        from hindsight_tui.screens.purge import purge_from_fact
+        from hindsight_tui.dialogs.purge import purge_from_fact
 
         if fact := self.list.current:
             purge_from_fact(self, self._workspace, fact, self.screen.get_selected_text())
@@ -194,7 +195,7 @@ class FactBrowser(Widget):
             self._workspace.undoable.append(change)
             echoes = f" Its words also left {counted(change.others, 'other fact')}." if change.others else ""
             message += f"{echoes} {change.notice}".rstrip() + " Press u to undo."
-        self.list.marked.clear()
+        self.list.clear_marks()
         self.notify(message)
         self.post_message(BankChanged())
 

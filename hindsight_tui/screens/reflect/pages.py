@@ -11,11 +11,11 @@ from textual.content import Content
 from engine.reflect.markdown import export_pages
 from engine.reflect.values import Page
 from engine.values import Fact
-from hindsight_tui.display import counted, glyph, local_day, one_line, printable
-from hindsight_tui.screens.dialogs import PromptDialog
+from hindsight_tui.dialogs.frame import PromptDialog
+from hindsight_tui.display import counted, glyph, local_day, one_line
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_detail import DetailPane, section
+from hindsight_tui.widgets.detail_pane import DetailPane, muted, section
 from hindsight_tui.workspace import Workspace
 
 _MOST_SHOWN = 200
@@ -99,7 +99,7 @@ class PagesPanel(View):
     def _show_nothing(self, message: str) -> None:
         self._pages = {}
         self.titles.show({})
-        self.pane.show(None, "", Content.styled(printable(message), "$foreground-muted"))
+        self.pane.show(None, "", muted(message))
 
 
 def _entry(fact: Fact) -> Content:

@@ -13,7 +13,8 @@ from engine.values import Fact
 from hindsight_tui.display import one_line, printable
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.fact_detail import DetailPane, fact_title, section
+from hindsight_tui.widgets.detail_pane import DetailPane, muted, section
+from hindsight_tui.widgets.fact_detail import fact_title
 from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ class InsightsPanel(View):
     def _show_nothing(self, message: str) -> None:
         self._insights = {}
         self.queue.show({})
-        self.pane.show(None, "", Content.styled(printable(message), "$foreground-muted"))
+        self.pane.show(None, "", muted(message))
 
 
 def _row(insight: Insight) -> Content:
@@ -107,5 +108,5 @@ def _row(insight: Insight) -> Content:
 
 
 def _fact(place: str, fact: Fact) -> Content:
-    why = Content.styled(printable(f"\nWhy: {fact.reason}"), "$foreground-muted") if fact.reason else ""
+    why = muted(f"\nWhy: {fact.reason}") if fact.reason else ""
     return section(one_line(f"{place} · {fact_title(fact)}"), Content.assemble(printable(fact.text), why))

@@ -1,0 +1,1 @@
+"""What opens over a view to ask or tell something."""

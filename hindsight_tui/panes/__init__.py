@@ -1,0 +1,1 @@
+"""Widgets that act on a bank, and open dialogs to do so."""

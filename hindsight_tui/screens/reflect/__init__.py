@@ -1,0 +1,1 @@
+"""The Reflect view and its four panels."""
