@@ -2,8 +2,8 @@
 
 usage: python -m tests.benchmarks.decisions.score [-v] [PROJECT ...]
 
-The projects beside this file are model-labelled. `held_out` is left out unless it is named: it is for a final
-score, and stops being one once anything is tuned on it.
+The projects beside this file are model-labelled. The two `held_out` ones are left out unless named: they are for a
+final score, and stop being one once anything is tuned on them.
 """
 
 import argparse
@@ -59,7 +59,7 @@ def show(name, passed, asked):
 
 
 def main():
-    usual = sorted(path.stem for path in FOLDER.glob("*.json") if path.stem != "held_out")
+    usual = sorted(path.stem for path in FOLDER.glob("*.json") if not path.stem.startswith("held_out"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="*", default=usual)
     parser.add_argument("-v", "--verbose", action="store_true", help="print each miss")
