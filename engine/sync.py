@@ -1,7 +1,7 @@
 """Catches a bank up with its transcripts and its repository's commits."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from functools import cached_property
@@ -23,6 +23,7 @@ from engine.sources.tail import Bookmark, read_batches, stamp_of
 from engine.sources.turn import Transcript
 from engine.store.changes import Changes
 from engine.store.database import Database
+from engine.store.facts import among
 from engine.store.meta import read_meta, write_meta
 from engine.store.tables import FileRow, MarkRow
 
@@ -33,19 +34,24 @@ Unread = tuple[Transcript, Bookmark, os.stat_result]
 
 
 class Sync:
-    """`home` carries the roots of whoever asked, which need not be those of this process."""
+    """`home` carries the roots of whoever asked, which need not be those of this process.
 
-    def __init__(self, database: Database, home: Home, bank_id: int) -> None:
+    Without `extract`, turns are only stored, and their facts are left to the settling that follows.
+    """
+
+    def __init__(self, database: Database, home: Home, bank_id: int, extract: bool = True) -> None:
+        self._extract = extract
         self._database = database
         self._home = home
         self._bank_id = bank_id
         self._registry = Registry(database)
 
-    def unread(self, transcripts: Iterable[Transcript]) -> list[Unread]:
+    def unread(self, transcripts: Sequence[Transcript]) -> list[Unread]:
         """Oldest first, so that a fork's copies are credited to the conversation that they came from."""
+        theirs = select(FileRow).where(among(FileRow.path, (str(transcript.path) for transcript in transcripts)))
         with self._database.reading() as connection:
-            rows = connection.execute(select(FileRow).where(FileRow.bank_id == self._bank_id)).all()
-        bookmarks = {row.path: row for row in rows}
+            rows = connection.execute(theirs).all()
+        bookmarks = {row.path: row for row in rows if row.bank_id == self._bank_id}
         found = []
         for transcript in transcripts:
             try:
@@ -59,12 +65,12 @@ class Sync:
 
     def run(self, transcripts: Sequence[Transcript], progress: Progress = quietly) -> int:
         """Returns how many turns were new."""
-        from engine.defense.scan import scan
+        own = {self._bank_id: transcripts}
+        return sync_banks(self._database, self._home, own, progress, self._extract)[self._bank_id]
 
-        unread = self.unread(transcripts)
-        # Tool output goes first: the usual leak is a printed file, then the agent repeating the bare value.
-        scan(self._database, {self._bank_id: transcripts}, self._home.roots, progress)
-        added, failures = 0, []
+    def retain(self, unread: list[Unread], failures: list[str], progress: Progress) -> int:
+        """For transcripts that have been scanned. One that cannot be read joins `failures`, and stops no other."""
+        added = 0
         for done, (transcript, bookmark, status) in enumerate(unread):
             progress("Reading conversations", done, len(unread))
             try:
@@ -75,28 +81,28 @@ class Sync:
                 failures.append(f"cannot read {transcript.path}: {error.strerror}")
         if not self.mutes().commits:
             added += self._read_commits()
-        if failures:
-            raise InvalidInputError("; ".join(failures[:3]))
         return added
 
     def _read(self, transcript: Transcript, bookmark: Bookmark, status: os.stat_result) -> int:
         added = 0
         this_file = col(FileRow.path) == str(transcript.path), col(FileRow.bank_id) == self._bank_id
-        for turns, reached in read_batches(transcript, bookmark, status, self._database.digest):
-            screened = screen_turns(self._database, self._screen, turns) if turns else []
-            with self._database.writing() as connection:
-                row = connection.execute(select(FileRow).where(*this_file)).first()
-                if row is None or _bookmark(row) != bookmark:
-                    break
-                changes = Changes(self._database, connection, self._bank_id)
-                added += Intake(changes, transcript.agent, transcript.session).add(screened)
-                if (skipped := reached.damaged + reached.unknown - bookmark.damaged - bookmark.unknown) > 0:
-                    changes.record("skipped", transcript.session, lines=skipped)
-                connection.execute(update(FileRow).where(*this_file), asdict(bookmark := reached))
-        else:
-            return added
-        # Another process got there first, so go on from where it is.
-        return added + (self._read(transcript, _bookmark(row), status) if row else 0)
+        while True:
+            for turns, reached in read_batches(transcript, bookmark, status, self._database.digest):
+                screened = screen_turns(self._database, self._screen, turns) if turns else []
+                with self._database.writing() as connection:
+                    if (row := connection.execute(select(FileRow).where(*this_file)).first()) is None:
+                        return added
+                    # Another process may have got there first, or purged a value since these were screened.
+                    if _bookmark(row) != bookmark or (screened and not self._screen.is_current(connection)):
+                        bookmark = _bookmark(row)
+                        break
+                    changes = Changes(self._database, connection, self._bank_id)
+                    added += Intake(changes, transcript.agent, transcript.session, self._extract).add(screened)
+                    if (skipped := reached.damaged + reached.unknown - bookmark.damaged - bookmark.unknown) > 0:
+                        changes.record("skipped", transcript.session, lines=skipped)
+                    connection.execute(update(FileRow).where(*this_file), asdict(bookmark := reached))
+            else:
+                return added
 
     def has_new_commits(self) -> bool:
         return bool(self._moved_heads()) and not self.mutes().commits
@@ -120,7 +126,8 @@ class Sync:
             commits = commit_messages(git, since=last)
             screened = screen_turns(self._database, self._screen, commits) if commits else []
             with self._database.writing() as connection:
-                added += Intake(Changes(self._database, connection, self._bank_id), "git", "commits").add(screened)
+                changes = Changes(self._database, connection, self._bank_id)
+                added += Intake(changes, "git", "commits", self._extract).add(screened)
                 write_meta(connection, f"commits:{git}", f"{stamp} {commits[-1].uuid if commits else last}")
         return added
 
@@ -135,15 +142,36 @@ class Sync:
         return mutes_for(self._home, name, self._registry.folders(self._bank_id), agent)
 
 
+def sync_banks(
+    database: Database,
+    home: Home,
+    transcripts: Mapping[int, Sequence[Transcript]],
+    progress: Progress = quietly,
+    extract: bool = True,
+) -> dict[int, int]:
+    """Returns each bank's count of new turns. One scan serves all: each new secret costs a search of the store."""
+    from engine.defense.scan import scan
+
+    syncs = {bank_id: Sync(database, home, bank_id, extract) for bank_id in transcripts}
+    unread = {bank_id: sync.unread(transcripts[bank_id]) for bank_id, sync in syncs.items()}
+    # Tool output goes first: the usual leak is a printed file, then the agent repeating the bare value.
+    scan(database, transcripts, home.roots, progress)
+    added, failures = {}, list[str]()
+    for bank_id in transcripts:
+        added[bank_id] = syncs.pop(bank_id).retain(unread[bank_id], failures, progress)
+    if failures:
+        raise InvalidInputError("; ".join(failures[:3]))
+    return added
+
+
 def sync_conversation(database: Database, home: Home, session: str) -> int | None:
     """Stores this one conversation. Returns its bank, unless that is not followed."""
     registry = Registry(database)
-    followed = registry.names(followed_only=True)
-    for bank_id, transcripts in registry.transcripts(home.roots).items():
-        if bank_id in followed and (own := [each for each in transcripts if each.session == session]):
-            Sync(database, home, bank_id).run(own)
-            return bank_id
-    return None
+    bank_id, transcripts = registry.conversation(session, home.roots)
+    if bank_id is None or bank_id not in registry.names(followed_only=True):
+        return None
+    Sync(database, home, bank_id).run(transcripts)
+    return bank_id
 
 
 def _bookmark(row: Any) -> Bookmark:

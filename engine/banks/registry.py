@@ -49,6 +49,20 @@ class Registry:
                 grouped[bank_id].append(transcript)
         return dict(grouped)
 
+    def conversation(self, session: str, roots: Roots) -> tuple[int | None, list[Transcript]]:
+        """Its bank and its files. Only one that is new, or has moved, is looked for on disk."""
+        for look_on_disk in (False, True):
+            if look_on_disk:
+                self.transcripts(roots)
+            with self._database.reading() as connection:
+                rows = connection.execute(select(FileRow).where(FileRow.session == session)).all()
+            if rows := [row for row in rows if os.path.exists(row.path)]:
+                bank_id = rows[0].bank_id
+                return bank_id, [
+                    Transcript(Path(row.path), row.agent, session) for row in rows if row.bank_id == bank_id
+                ]
+        return None, []
+
     def find(self, name: str) -> int:
         """By its full name, or by the part after `::` if only one bank has that."""
         names = self.names()

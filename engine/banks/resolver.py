@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -84,7 +85,7 @@ def _all_marks(connection: Connection) -> dict[Mark, int]:
 
 
 def _recognise(marks: list[Mark], known: dict[Mark, int]) -> int | None:
-    for mark in marks:
+    for mark in (marks[0], *_other_spellings(marks[0], known), *marks[1:]):
         if (bank_id := known.get(mark)) is None:
             continue
         theirs = [other for other, owner in known.items() if owner == bank_id]
@@ -95,6 +96,14 @@ def _recognise(marks: list[Mark], known: dict[Mark, int]) -> int | None:
             continue
         return bank_id
     return None
+
+
+def _other_spellings(place: Mark, known: Iterable[Mark]) -> Iterator[Mark]:
+    """Paths to the same folder: through a link left by a move or, on macOS, in another letter case or Unicode form."""
+    for kind, path in known:
+        with suppress(OSError):
+            if kind == place[0] and Path(path).samefile(place[1]):
+                yield kind, path
 
 
 def _cloned_or_moved(ours: Iterable[Mark], theirs: list[Mark]) -> bool:

@@ -9,14 +9,14 @@ from sqlmodel import col, select
 
 from engine.curate.echoes import Echoes, Words
 from engine.curate.erasure import apply_erasure, write_words
-from engine.curate.manual import screened_text
+from engine.curate.manual import screened_fields, screened_text
 from engine.defense.screen import Screen
 from engine.errors import InvalidInputError
 from engine.retain.derive import derive_again
 from engine.retain.entities import find_entities
 from engine.store.changes import Changes
 from engine.store.database import Database
-from engine.store.facts import find_fact
+from engine.store.facts import among, find_fact
 from engine.store.tables import FactRow, LinkRow, SpanRow, TurnRow
 from engine.values import Kind, Role
 
@@ -52,12 +52,7 @@ def edit_fact(
     database: Database, bank_id: int, fact_id: str, text: str | None, reason: str | None, kind: Kind | None, by: Role
 ) -> Undo:
     """None keeps what is there; an empty reason removes it."""
-    screen = Screen(database, bank_id)
-    fields: dict[str, Any] = {"kind": kind} if kind else {}
-    if text is not None:
-        fields["text"] = screened_text(screen, text)
-    if reason is not None:
-        fields["reason"] = screened_text(screen, reason) if reason.strip() else None
+    fields = screened_fields(Screen(database, bank_id), text, reason) | ({"kind": kind} if kind else {})
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         fact = find_fact(connection, bank_id, fact_id)
@@ -102,7 +97,7 @@ def undo_change(database: Database, bank_id: int, undo: Undo) -> None:
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)
         needed = {*before, *(span["turn_id"] for span in undo.spans)}
-        turns = {turn.id: turn for turn in connection.execute(select(TurnRow).where(col(TurnRow.id).in_(needed))).all()}
+        turns = {turn.id: turn for turn in connection.execute(select(TurnRow).where(among(TurnRow.id, needed))).all()}
         if len(turns) < len(needed) or any(turn.bank_id != bank_id for turn in turns.values()):
             raise InvalidInputError("cannot undo: its conversation has since been deleted")
         for turn_id, old in before.items():
@@ -122,8 +117,8 @@ def undo_change(database: Database, bank_id: int, undo: Undo) -> None:
 def remember(
     changes: Changes, facts: Sequence[Any]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[tuple[int, str]]]:
-    spans = select(SpanRow).where(col(SpanRow.fact_row).in_([fact.row for fact in facts]))
-    older = select(FactRow.row, FactRow.superseded_by).where(col(FactRow.superseded_by).in_([f.id for f in facts]))
+    spans = select(SpanRow).where(among(SpanRow.fact_row, (fact.row for fact in facts)))
+    older = select(FactRow.row, FactRow.superseded_by).where(among(FactRow.superseded_by, (f.id for f in facts)))
     return (
         [dict(fact._mapping) for fact in facts],
         [dict(span) for span in changes.connection.execute(spans).mappings().all()],

@@ -32,11 +32,11 @@ def write_words(changes: Changes, turn_id: int, words: Words) -> None:
 def apply_erasure(changes: Changes, echoes: Echoes) -> int:
     """Returns how many other facts lost words."""
     connection = changes.connection
-    turns = connection.execute(select(TurnRow).where(col(TurnRow.id).in_(echoes.after))).all()
+    turns = connection.execute(select(TurnRow).where(among(TurnRow.id, echoes.after))).all()
     bury(changes, turns)
     for turn_id, words in echoes.after.items():
         write_words(changes, turn_id, words)
-    citing = select(SpanRow, FactRow.pinned).join(FactRow).where(col(SpanRow.turn_id).in_(echoes.after))
+    citing = select(SpanRow, FactRow.pinned).join(FactRow).where(among(SpanRow.turn_id, echoes.after))
     spans = [s for s in connection.execute(citing).all() if _sentence(echoes.before, s) != _sentence(echoes.after, s)]
     for row in {span.fact_row for span in spans if span.pinned}:
         fact = connection.execute(select(FactRow).where(FactRow.row == row)).one()
@@ -53,12 +53,12 @@ def apply_erasure(changes: Changes, echoes: Echoes) -> int:
 def _forget_surroundings(changes: Changes, turns: Iterable[Any], distinctive: Collection[str]) -> None:
     """Neighbouring facts index these turns' words as their context. The next extraction gives them a new one."""
     near = {turn_id for turn in turns for turn_id in turns_near(changes.connection, turn, REACH)}
-    told_there = select(SpanRow.fact_row).where(col(SpanRow.saying).in_(near))
+    told_there = select(SpanRow.fact_row).where(among(SpanRow.saying, near))
     for fact in changes.connection.execute(select(FactRow).where(col(FactRow.row).in_(told_there))).all():
         shown = f"{fact.text} {fact.reason}".lower()
         entities = [name for name in fact.entities if name.lower() in shown or blank_out(name, distinctive) == name]
         changes.update_fact(fact.row, context="", entities=entities)
-    changes.connection.execute(update(TurnRow).where(col(TurnRow.id).in_(near)).values(extraction=0))
+    changes.connection.execute(update(TurnRow).where(among(TurnRow.id, near)).values(extraction=0))
 
 
 def _sentence(turns: dict[int, Words], span: Any) -> list[str]:

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import insert
 from sqlmodel import col, select
@@ -27,24 +29,38 @@ MAX_FACT_CHARACTERS = 10_000
 
 
 def screened_text(screen: Screen, text: str) -> str:
-    if len(text) > MAX_FACT_CHARACTERS:
+    return screened_texts(screen, [text])[0]
+
+
+def screened_texts(screen: Screen, texts: Sequence[str]) -> list[str]:
+    """Together, since one may say that a bare value in another is secret."""
+    if any(len(text) > MAX_FACT_CHARACTERS for text in texts):
         raise InvalidInputError(f"a fact holds at most {MAX_FACT_CHARACTERS:,} characters; add this as a document")
-    result = screen(_tidy(text))
+    results = screen.many(list(map(_tidy, texts)))
     screen.save()
-    if result.blocked:
-        raise InvalidInputError(f"Memory Defense blocks this text ({', '.join(result.rules)}); nothing was changed")
-    if not result.text.strip():
-        raise InvalidInputError("the text is empty")
-    return result.text.strip()
+    for result in results:
+        if result.blocked:
+            raise InvalidInputError(f"Memory Defense blocks this text ({', '.join(result.rules)}); nothing was changed")
+        if not result.text.strip():
+            raise InvalidInputError("the text is empty")
+    return [result.text.strip() for result in results]
+
+
+def screened_fields(screen: Screen, text: str | None, reason: str | None) -> dict[str, Any]:
+    """Those of the two that are given. An empty reason becomes None."""
+    given = {} if text is None else {"text": text}
+    if reason and reason.strip():
+        given["reason"] = reason
+    fields = dict(zip(given, screened_texts(screen, list(given.values())), strict=True))
+    return {**fields} if reason is None else {"reason": None, **fields}
 
 
 def add_fact(database: Database, bank_id: int, text: str, reason: str | None, kind: Kind | None, author: Role) -> str:
     """Keeps the words as given. With no kind, the extractor says what they are. Returns the fact's id."""
     if author == "agent" and kind in ("decision", "rule"):
         raise InvalidInputError("only what the user said can be a decision or a rule; retain it as a lesson or a note")
-    screen = Screen(database, bank_id)
-    text = screened_text(screen, text)
-    reason = screened_text(screen, reason) if reason and reason.strip() else None
+    words = screened_fields(Screen(database, bank_id), text, reason)
+    text, reason = words["text"], words.get("reason")
     sentences = split_sentences(f"{text}\n{reason}" if reason else text)
     name, now = str(uuid.uuid4()), time.time()
     drafts = extract([StoredTurn(author, "said", tuple(sentences))])
@@ -73,6 +89,7 @@ def add_document(database: Database, bank_id: int, title: str, content: str, aut
     if not content or len(content) > MAX_TURN_CHARACTERS:
         raise InvalidInputError(f"a document must have 1 to {MAX_TURN_CHARACTERS:,} characters")
     screen = Screen(database, bank_id)
+    screen(content)  # it may say that a bare value in the title is secret
     # An agent's documents have titles of their own, so that it cannot replace one of the user's.
     title = screened_text(screen, title) + (" (by the agent)" if author == "agent" else "")
     name = str(uuid.UUID(database.digest("document", title, content).ljust(32, "0")))

@@ -1,6 +1,7 @@
 """All that a front end can ask of Memory Defense. Listing is quick; whatever takes `progress` belongs in a worker."""
 
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from engine.banks.registry import Registry
@@ -31,12 +32,13 @@ class Defense:
     def apply_rules(self, dry_run: bool = False, progress: Progress = quietly) -> PolicyEffect:
         """Applies the bank's rules to what it has already stored: tightened ones erase, loosened ones restore."""
         from engine.defense.enforcement import enforce
-        from engine.defense.scanning import scan_memory
+        from engine.defense.knowledge import Knowledge
+        from engine.defense.memory_scan import scan_memory
 
         transcripts = self._registry.transcripts(self._database.home.roots).get(self._bank_id, [])
         effect = enforce(self._database, self._bank_id, transcripts, dry_run, progress)
         if effect.changes_anything and not dry_run:
-            scan_memory(self._database, self._bank_id)
+            scan_memory(Knowledge(self._database), self._bank_id)
             self._service.compact(self._bank_id)
         return effect
 
@@ -123,7 +125,12 @@ class Defense:
 
         self.scan(progress)
         chosen = [finding.id for finding in self.findings()] if finding_ids is None else finding_ids
-        return plan_findings(self._database, list(dict.fromkeys(map(self._full_id, chosen))), self._banks(), progress)
+        plan = plan_findings(self._database, list(dict.fromkeys(map(self._full_id, chosen))), self._banks(), progress)
+        unscanned = self.unscanned() if finding_ids is None else []
+        warnings = tuple(
+            f"{trouble.path} was not scanned, and may hold more: {trouble.reason}" for trouble in unscanned
+        )
+        return replace(plan, unscanned=tuple(unscanned), warnings=warnings)
 
     def plan_value_purge(self, value: str, progress: Progress = quietly) -> PurgePlan:
         """For text that the user typed or selected. It is searched for in every repository."""

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from engine.defense.values import Exposure, Trouble
 from engine.progress import Progress
+from engine.sources.git import git_command, git_environment
 
-_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
-_LOG = ("log", "--all", "--patch", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%x00%H%n%B")
+# A stash is a merge, whose own changes only --cc shows.
+_LOG = ("log", "--all", "--cc", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%x00%H%n%B")
 _LARGEST_FILE = 16 << 20
 
 
@@ -36,15 +37,15 @@ def _files(folder: Path) -> list[Path]:
     """Ignored files such as .env count, but not ignored folders such as node_modules."""
     paths = []
     for options in (("--cached", "--others"), ("--others", "--ignored", "--directory")):
-        command = [*_GIT, "-C", str(folder), "ls-files", "-z", "--exclude-standard", *options]
-        listed = subprocess.run(command, capture_output=True, check=True).stdout
+        command = git_command(folder, "ls-files", "-z", "--exclude-standard", *options)
+        listed = subprocess.run(command, env=git_environment(), capture_output=True, check=True).stdout
         paths += [folder / name for name in listed.decode(errors="surrogateescape").split("\0") if name]
     return paths
 
 
 def _commits(folder: Path, value: bytes, progress: Progress) -> Iterator[str]:
-    command = [*_GIT, "-C", str(folder), *_LOG]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as log:
+    command = git_command(folder, *_LOG)
+    with subprocess.Popen(command, env=git_environment(), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as log:
         commit = ""
         for line in log.stdout or ():
             if line.startswith(b"\0"):

@@ -16,7 +16,7 @@ from engine.errors import InvalidInputError, NotFoundError
 from engine.store.changes import record_event
 from engine.store.database import Database
 from engine.store.facts import among
-from engine.store.leak_tables import PlaceRow, ScannedRow, SecretRow
+from engine.store.leak_tables import FingerprintRow, PlaceRow, ScannedRow, SecretRow
 from engine.store.meta import write_meta
 
 SHOWN_ID = 12
@@ -90,6 +90,16 @@ def set_harmless(connection: Connection, bank_id: int, secret_id: str, harmless:
         write_meta(connection, PARDONS, secrets.token_hex(8))
     announce_change(connection)
     record_event(connection, bank_id, "harmless" if harmless else "not harmless", secret_id[:SHOWN_ID])
+
+
+def forget_values(connection: Connection, rules: Collection[str]) -> None:
+    """Lets go of what these patterns found, unless it was purged. The next scan finds whatever still matches."""
+    unclaimed = among(SecretRow.rule, rules), col(SecretRow.purged_at).is_(None), ~col(SecretRow.harmless)
+    if secret_ids := connection.scalars(select(SecretRow.id).where(*unclaimed)).all():
+        for table in (PlaceRow, FingerprintRow):
+            connection.execute(delete(table).where(among(table.secret_id, secret_ids)))
+        connection.execute(delete(SecretRow).where(*unclaimed))
+        write_meta(connection, PARDONS, secrets.token_hex(8))
 
 
 def harmless_values(connection: Connection) -> list[HarmlessValue]:

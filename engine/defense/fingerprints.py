@@ -58,19 +58,20 @@ class Hasher:
             if match.rule != private_keys.RULE and len(part) >= head + 6 and looks_random(part[head - 14 : head]):
                 yield Fingerprint(self.digest(part[:head]), secret_id, self.anchor(part), head, len(part) - head)
 
-    def candidates(self, lowered: bytes, width: int, table: Any, exact: Any = None) -> Iterator[tuple[int, int]]:
+    def candidates(self, text: bytes, width: int, table: Any, exact: Any = None) -> Iterator[tuple[int, int]]:
         """(position, anchor) wherever the next `width` bytes have an anchor in the table, and are in `exact`."""
         import numpy as np
 
-        padded = lowered + bytes(WINDOW)
-        count = len(lowered) - width + 1
+        count = len(text) - width + 1
         for start in range(0, count, _BLOCK):
-            windows: Any = np.ndarray(min(_BLOCK, count - start), "<u8", padded, start, (1,))
+            block = np.frombuffer(text[start : start + _BLOCK + WINDOW] + bytes(WINDOW), np.uint8)
+            lowered = block | (block - 65 < 26).view(np.uint8) * 32  # several times quicker than bytes.lower
+            windows: Any = np.ndarray(min(_BLOCK, count - start), "<u8", lowered, 0, (1,))
             if width < WINDOW:
                 windows = windows & np.uint64(256**width - 1)
             anchors = windows * np.uint64(self._multiplier)
             anchors >>= np.uint64(64 - _ANCHOR_BITS)
-            hits = table.take(anchors.view(np.int64)).nonzero()[0]
+            hits = table.take(anchors.view(np.int64), mode="wrap").nonzero()[0]
             if exact is not None and len(hits):
                 hits = hits[exact[exact.searchsorted(windows[hits]) % len(exact)] == windows[hits]]
             yield from zip((hits + start).tolist(), anchors[hits].tolist(), strict=True)
@@ -135,12 +136,11 @@ class FingerprintIndex:
             self._table = anchor_table()
             self._table[list(self._lengths)] = True
         found = []
-        lowered = text.lower()
         for width in self._widths:
-            for start, anchor in self._hasher.candidates(lowered, width, self._table):
+            for start, anchor in self._hasher.candidates(text, width, self._table):
                 for length in sorted(self._lengths[anchor], reverse=True):
                     end = start + length
-                    known = self._by_digest.get(self._hasher.digest(lowered[start:end]))
+                    known = self._by_digest.get(self._hasher.digest(text[start:end]))
                     if known and known.length == length:
                         rest = _TOKEN.match(text, end, end + known.rest)
                         value = b"" if known.rest else text[start:end]

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
+from engine.defense.catalog import signature
 from engine.defense.detect import private_keys
 from engine.defense.detect.detector import Detector
 from engine.defense.detect.match import Match, distinct
@@ -66,6 +67,10 @@ class Knowledge:
         """A file that belongs to no one bank is searched for every bank's patterns."""
         policies = self._policies.values() if bank_id is None else [self.policy(bank_id)]
         return {name: pattern for policy in policies for name, pattern in policy.patterns.items()}
+
+    def rules(self, bank_id: int | None) -> str:
+        """Differs whenever text that was scanned for this bank must be scanned again."""
+        return self.database.digest(signature(), repr(sorted(self.patterns(bank_id).items())), self.pardons)
 
     def find(self, text: bytes, bank_id: int | None) -> list[Match]:
         return self.with_copies(text, self.detect(text, bank_id))

@@ -10,8 +10,8 @@ from engine.defense.detect.match import SEPARATOR, Match
 from engine.defense.files.documents import UnreadableError, documents
 from engine.defense.files.inventory import AgentFile
 from engine.defense.knowledge import Knowledge
+from engine.defense.memory_scan import STORED_FACT, STORED_TURN
 from engine.defense.redaction import redacted
-from engine.defense.scanning import STORED_FACT, STORED_TURN
 from engine.defense.stored import fact_text, turn_text
 from engine.store.tables import FactRow, TurnRow
 

@@ -12,7 +12,7 @@ from engine.store.tables import BankRow
 Policies = dict[int | None, Policy]  # the default is under None
 _DEFAULT = "default_policy"
 _EDITION = "defense_edition"
-PARDONS = "defense_pardons"  # changes when a value stops being harmless, so that files are read again
+PARDONS = "defense_pardons"  # changes when a value is forgotten or stops being harmless, so that files are read again
 
 
 def load_policies(connection: Connection) -> Policies:

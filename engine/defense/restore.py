@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from sqlalchemy import exists
+from sqlalchemy import String, exists, func, type_coerce
 from sqlmodel import col, select
 
 from engine.defense.screen import Screen
@@ -13,7 +13,8 @@ from engine.sources.tail import Bookmark, read_batches
 from engine.sources.turn import Transcript, Turn
 from engine.store.changes import Changes
 from engine.store.database import Database
-from engine.store.tables import FactRow, SpanRow, TombstoneRow, TurnRow
+from engine.store.facts import among
+from engine.store.tables import ConversationRow, FactRow, SpanRow, TombstoneRow, TurnRow
 
 _MARKER = "[REDACTED:"
 
@@ -24,13 +25,15 @@ def restore_turns(database: Database, bank_id: int, transcripts: Sequence[Transc
     pinned = exists().where(
         col(SpanRow.turn_id) == TurnRow.id, col(SpanRow.fact_row) == FactRow.row, col(FactRow.pinned)
     )
-    restorable = select(TurnRow).where(TurnRow.bank_id == bank_id, ~buried, ~pinned)
+    stored = type_coerce(TurnRow.sentences, String)
+    lacks_words = (stored == "[]") | (func.instr(stored, _MARKER) > 0)
+    restorable = select(TurnRow).where(TurnRow.bank_id == bank_id, lacks_words, ~buried, ~pinned)
     with database.reading() as connection:
-        turns = connection.execute(restorable).all()
-    censored = {turn.uuid: turn for turn in turns if not turn.sentences or _MARKER in "".join(turn.sentences)}
-    originals = (
-        {turn.uuid: turn for turn in _reread(database, transcripts) if turn.uuid in censored} if censored else {}
-    )
+        censored = {turn.uuid: turn for turn in connection.execute(restorable).all()}
+        theirs = among(ConversationRow.id, {turn.conversation_id for turn in censored.values()})
+        sessions = set(connection.scalars(select(ConversationRow.session).where(theirs)).all())
+    sources = [transcript for transcript in transcripts if transcript.session in sessions]
+    originals = {turn.uuid: turn for turn in _reread(database, sources) if turn.uuid in censored}
     changed = {
         censored[turn.uuid].id: turn.sentences
         for turn in screen_turns(database, Screen(database, bank_id), list(originals.values()))
@@ -41,10 +44,10 @@ def restore_turns(database: Database, bank_id: int, transcripts: Sequence[Transc
     if changed and not dry_run:
         with database.writing() as connection:
             changes = Changes(database, connection, bank_id)
-            turn_ids = [turn.id for turn in connection.execute(restorable.where(col(TurnRow.id).in_(changed))).all()]
+            turn_ids = [turn.id for turn in connection.execute(restorable.where(among(TurnRow.id, changed))).all()]
             for turn_id in turn_ids:
                 changes.rewrite_turn(turn_id, changed[turn_id])
-            citing = connection.scalars(select(SpanRow.saying).where(col(SpanRow.turn_id).in_(turn_ids))).all()
+            citing = connection.scalars(select(SpanRow.saying).where(among(SpanRow.turn_id, turn_ids))).all()
             derive_again(changes, {*turn_ids, *citing})
     return len(changed)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from engine.defense.catalog import GROUPS, rules
+from engine.defense.findings import forget_values
 from engine.defense.policies import load_policies, save_policy
 from engine.defense.policy import Policy
 from engine.defense.values import GroupSetting, Preview, RuleSetting
@@ -108,8 +109,10 @@ class Rulebook:
         if not changes:
             return
         with self._database.writing() as connection:
-            policy = self._policy()
+            policy = before = self._policy()
             for change, detail in changes:
                 policy = change(policy)
                 record_event(connection, self._bank_id, "policy", "", **detail)
             save_policy(connection, self._bank_id, policy)
+            in_use = {item for each in load_policies(connection).values() for item in each.patterns.items()}
+            forget_values(connection, [name for name, _ in before.patterns.items() - in_use])

@@ -17,13 +17,17 @@ from engine.store.leak_tables import FingerprintRow, PlaceRow, ScannedRow
 def scan(database: Database, transcripts: Transcripts, roots: Roots, progress: Progress = quietly) -> None:
     """Reads what the files have gained."""
     present = list_files(database, transcripts, roots)
-    marks = _marks(database, transcripts, present)
+    _forget_gone(database, PlaceRow, present)
+    marks = _marks(database, present)
     changed = {
         file: status
         for file, status in present.items()
         if file.path not in marks or marks[file.path].stamp != stamp(file, status)
     }
     if changed:
+        from engine.defense.detect.vendors import load_early
+
+        load_early(database.home.cache)
         from engine.defense.scanning import FileScan
 
         FileScan(database, marks).read(changed, progress)
@@ -40,29 +44,34 @@ def scan_thoroughly(
 ) -> None:
     """Also reads Codex's databases and the banks, and looks back over old text for new rules and new values."""
     from engine.defense.knowledge import Knowledge
-    from engine.defense.scanning import FileScan, HeldStrings, scan_memory
+    from engine.defense.memory_scan import scan_memory
+    from engine.defense.scanning import FileScan, HeldStrings
     from engine.defense.stored import erase_new_copies
 
     present = list_files(database, transcripts, roots, costly=True, everything=everything)
+    _forget_gone(database, ScannedRow, present)
     held = HeldStrings()
-    FileScan(database, _marks(database, transcripts, present), thorough=True, held=held).read(present, progress)
+    FileScan(database, _marks(database, present), thorough=True, held=held).read(present, progress)
     erase_new_copies(database)
     knowledge = Knowledge(database)
     for done, bank_id in enumerate(transcripts):
         progress("Scanning memory", done, len(transcripts))
-        scan_memory(database, bank_id, knowledge)
-    FileScan(database, _marks(database, transcripts, present), thorough=True, held=held).look_back(present, progress)
+        scan_memory(knowledge, bank_id)
+    FileScan(database, _marks(database, present), thorough=True, held=held).look_back(present, progress)
     erase_new_copies(database)
 
 
-def _marks(database: Database, transcripts: Transcripts, present: Present) -> dict[str, Any]:
-    """How far each file has been scanned. Files that have gone are forgotten."""
-    paths = {file.path for file in present}
-    ours = among(ScannedRow.bank_id, list(transcripts)) | col(ScannedRow.bank_id).is_(None)
+def _marks(database: Database, present: Present) -> dict[str, Any]:
+    """How far each file has been scanned."""
+    theirs = select(ScannedRow).where(among(ScannedRow.path, (file.path for file in present)))
     with database.reading() as connection:
-        marks = {mark.path: mark for mark in connection.execute(select(ScannedRow).where(ours)).all()}
-    if gone := [path for path in marks.keys() - paths if path.startswith("/") and not os.path.exists(path)]:
+        return {mark.path: mark for mark in connection.execute(theirs).all()}
+
+
+def _forget_gone(database: Database, listed_in: type[PlaceRow | ScannedRow], present: Present) -> None:
+    with database.reading() as connection:
+        others = set(connection.scalars(select(listed_in.path).distinct()).all()) - {file.path for file in present}
+    if gone := [path for path in others if path.startswith("/") and not os.path.exists(path)]:
         with database.writing() as connection:
             for table in (ScannedRow, PlaceRow):
                 connection.execute(delete(table).where(among(table.path, gone)))
-    return marks

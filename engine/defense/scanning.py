@@ -1,63 +1,31 @@
-"""Scans files and banks, and records where each secret is."""
+"""Scans the agents' files for secrets."""
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, update
-from sqlalchemy.dialects.sqlite import insert
-from sqlmodel import col, select
+from sqlmodel import select
 
-from engine.defense.catalog import signature
 from engine.defense.detect.match import Match
-from engine.defense.files.documents import Document, UnreadableError, documents, has_lines
+from engine.defense.files.documents import Document, UnreadableError, documents, grows
 from engine.defense.files.inventory import HISTORY, AgentFile
 from engine.defense.files.listing import Present, stamp
-from engine.defense.files.records import joined
-from engine.defense.findings import SHOWN_ID
-from engine.defense.fingerprints import FingerprintIndex
+from engine.defense.files.sieve import Sieve
 from engine.defense.knowledge import Knowledge
-from engine.defense.stored import survey
+from engine.defense.sightings import Sightings, save_sightings
 from engine.progress import Progress
-from engine.store.changes import record_event
+from engine.sources.jsonl import bytes_before
 from engine.store.database import Database
-from engine.store.leak_tables import PlaceRow, ScannedRow, SecretRow
-from engine.store.tables import BankRow, FileRow, MarkRow, TurnRow
+from engine.store.tables import FileRow, MarkRow
 
-STORED_TURN, STORED_FACT = "stored turn", "stored fact"
-_SEALED_BYTES = 4096
 _SAVE_SECONDS = 1
-_BATCH_BYTES = 40_000
-_MOST_REMEMBERED = 200_000
 _MOST_HELD = 32_000_000  # characters
 
 Strings = set[str | bytes]
-
-
-@dataclass
-class _Result:
-    mark: dict[str, Any]
-    replaces_from: int | None  # the places from this position on are replaced; none only adds
-    places: list[dict[str, Any]] = field(default_factory=list)
-
-
-class _Clean(set[int]):
-    """The hashes of strings that held nothing. Clients write most strings twice, and agents read a file many times."""
-
-    def search(self, strings: Iterable[str | bytes], find: Callable[[list[bytes]], list[Match]]) -> list[Match]:
-        if not (fresh := [string for string in strings if hash(string) not in self]):
-            return []
-        if not (matches := find(joined(fresh))):
-            if len(self) > _MOST_REMEMBERED:
-                self.clear()
-            self.update(map(hash, fresh))
-        return matches
 
 
 class HeldStrings:
@@ -74,10 +42,6 @@ class HeldStrings:
         self._room -= sum(map(len, self.by_path.get(path, ())))
 
 
-def memory_path(bank_id: int) -> str:
-    return f"memory:{bank_id}"
-
-
 class FileScan:
     def __init__(
         self, database: Database, marks: Mapping[str, Any], thorough: bool = False, held: HeldStrings | None = None
@@ -87,8 +51,7 @@ class FileScan:
         self._marks = marks
         self._thorough = thorough
         self._knowledge = Knowledge(database)
-        self._indexes: dict[int, FingerprintIndex] = {}
-        self._clean: dict[int | str, _Clean] = defaultdict(_Clean)  # one for each way of searching
+        self._sieves: dict[int | str, Sieve] = {}  # one for each way of searching
 
     def read(self, files: Present, progress: Progress) -> None:
         due = {
@@ -104,10 +67,9 @@ class FileScan:
         self._run("Following values", {f: s for f, s in files.items() if f.path in behind}, self._search, progress)
 
     def _run(
-        self, stage: str, files: Present, one: Callable[[AgentFile, os.stat_result], _Result], progress: Progress
+        self, stage: str, files: Present, one: Callable[[AgentFile, os.stat_result], Sightings], progress: Progress
     ) -> None:
-        self._clean.clear()
-        results: list[_Result] = []
+        results: list[Sightings] = []
         done, total, saved_at = 0, sum(status.st_size for status in files.values()), time.monotonic()
         for file, status in sorted(files.items(), key=lambda each: each[1].st_mtime):
             progress(stage, done, total)
@@ -115,34 +77,35 @@ class FileScan:
                 results.append(one(file, status))
             done += status.st_size
             if time.monotonic() - saved_at > _SAVE_SECONDS:
-                _save(self._knowledge, results)
+                save_sightings(self._knowledge, results)
                 results, saved_at = [], time.monotonic()
-        _save(self._knowledge, results)
+        save_sightings(self._knowledge, results)
 
     def _trusted(self, file: AgentFile) -> bool:
         mark = self._marks.get(file.path)
         if mark is None or not self._thorough:
             return mark is not None
-        return bool(mark.rules == _rules(self._knowledge, file.bank_id) and not mark.problem)
+        return bool(mark.rules == self._knowledge.rules(file.bank_id) and not mark.problem)
 
-    def _read(self, file: AgentFile, status: os.stat_result) -> _Result:
+    def _read(self, file: AgentFile, status: os.stat_result) -> Sightings:
         knowledge = self._knowledge
-        rules = _rules(knowledge, file.bank_id)
+        rules = knowledge.rules(file.bank_id)
         mark = {"offset": 0, "rules": rules, "serial": knowledge.serial, "problem": None}
-        if has_lines(file) and self._trusted(file) and self._only_grew(file, status):
+        if grows(file) and self._trusted(file) and self._only_grew(file, status):
             mark = self._marks[file.path]._asdict()
-        result = _Result(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
-        clean, find = self._clean[rules], partial(self._find, file.bank_id)
+        result = Sightings(mark | {"path": file.path, "bank_id": file.bank_id}, mark["offset"])  # type: ignore[arg-type]
+        sieve = self._sieves.setdefault(rules, Sieve(partial(self._find, file.bank_id)))
         held = None if mark["offset"] else self._held.begin(file.path, status.st_size)
-        for batch in _batches(_readable(file, result)):
-            strings = dict.fromkeys(string for document in batch for string in document.strings())
-            if held is not None:
-                held.update(strings)
-            if clean.search(strings, find):
-                for document in batch:
-                    if matches := clean.search(document.strings(), find):
-                        result.places += self._places(file, status, document, matches)
-            result.mark["offset"] = batch[-1].settled
+
+        def unread() -> Iterator[Document]:
+            for document in _readable(file, result):
+                result.mark["offset"] = document.settled
+                if held is not None:
+                    held.update(document.strings)
+                yield document
+
+        for document, matches in sieve.sift(unread()):
+            result.places += self._places(file, status, document, matches)
         self._held.end(file.path)
         result.mark |= {"stamp": stamp(file, status), "seal": self._seal(file, result.mark["offset"])}
         return result
@@ -151,27 +114,22 @@ class FileScan:
         known = len(self._knowledge.secrets)
         detected = [(text, self._knowledge.detect(text, bank_id)) for text in texts]
         if len(self._knowledge.secrets) > known:  # what was clean may hold a bare copy
-            for clean in self._clean.values():
-                clean.clear()
+            for sieve in self._sieves.values():
+                sieve.forget()
         return [match for each in detected for match in self._knowledge.with_copies(*each)]
 
-    def _search(self, file: AgentFile, status: os.stat_result) -> _Result:
+    def _search(self, file: AgentFile, status: os.stat_result) -> Sightings:
         mark = self._marks[file.path]
-        if mark.serial not in self._indexes:
-            self._indexes[mark.serial] = self._knowledge.index_after(mark.serial)
-        index = self._indexes[mark.serial]
-
-        def copies(texts: list[bytes]) -> list[Match]:
-            return [match for text in texts for match in self._knowledge.with_copies(text, [], index)]
-
-        result = _Result(mark._asdict() | {"serial": self._knowledge.serial}, None)
-        clean, held = self._clean[mark.serial], self._held.by_path.get(file.path)
+        if mark.serial not in self._sieves:
+            index = self._knowledge.index_after(mark.serial)
+            self._sieves[mark.serial] = Sieve.of(lambda text: self._knowledge.with_copies(text, [], index))
+        sieve, held = self._sieves[mark.serial], self._held.by_path.get(file.path)
+        result = Sightings(mark._asdict() | {"serial": self._knowledge.serial}, None)
         # Another process may have read further since.
-        if held and mark.stamp == stamp(file, status) and not clean.search(held, copies):
+        if held and mark.stamp == stamp(file, status) and not sieve.search(held):
             return result
-        for document in _readable(file, result):
-            if document.may_hold(index.copies) and (matches := clean.search(document.strings(), copies)):
-                result.places += self._places(file, status, document, matches)
+        for document, matches in sieve.sift(_readable(file, result)):
+            result.places += self._places(file, status, document, matches)
         return result
 
     def _only_grew(self, file: AgentFile, status: os.stat_result) -> bool:
@@ -180,10 +138,9 @@ class FileScan:
         return bool(same_file and status.st_size > mark.offset and mark.seal == self._seal(file, mark.offset))
 
     def _seal(self, file: AgentFile, offset: int) -> str:
-        start = max(offset - _SEALED_BYTES, 0)
         if offset:
             with suppress(OSError), Path(file.path).open("rb", buffering=0) as stream:
-                return self._knowledge.hasher.digest(os.pread(stream.fileno(), offset - start, start))
+                return self._knowledge.hasher.digest(bytes_before(stream, offset))
         return ""
 
     def _places(
@@ -206,87 +163,8 @@ class FileScan:
             return dict(connection.execute(sessions.union_all(folders)).all())
 
 
-def _readable(file: AgentFile, result: _Result) -> Iterator[Document]:
+def _readable(file: AgentFile, result: Sightings) -> Iterator[Document]:
     try:
         yield from documents(file, result.replaces_from or 0)
     except UnreadableError as error:
         result.mark["problem"] = str(error)
-
-
-def _batches(every: Iterable[Document]) -> Iterator[list[Document]]:
-    """Small documents are searched together first: a search costs something to start, and most find nothing."""
-    batch: list[Document] = []
-    size = 0
-    for document in every:
-        batch.append(document)
-        size += len(document.raw)
-        if size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _rules(knowledge: Knowledge, bank_id: int | None) -> str:
-    patterns = sorted(knowledge.patterns(bank_id).items())
-    return knowledge.database.digest(signature(), repr(patterns), knowledge.pardons)
-
-
-def scan_memory(database: Database, bank_id: int, knowledge: Knowledge | None = None) -> None:
-    """A bank holds a secret only if its rule was off, or did not exist, when the text was stored."""
-    knowledge, path = knowledge or Knowledge(database), memory_path(bank_id)
-    with database.reading() as connection:
-        revision = connection.scalar(select(BankRow.revision).where(BankRow.id == bank_id))
-        turns = connection.execute(select(func.count(), func.max(TurnRow.id)).where(TurnRow.bank_id == bank_id)).one()
-        old = connection.execute(select(ScannedRow).where(ScannedRow.path == path)).first()
-    mark = {
-        "stamp": f"{revision}:{turns[0]}:{turns[1]}",
-        "rules": _rules(knowledge, bank_id),
-        "serial": knowledge.serial,
-    }
-    if old and all(getattr(old, name) == value for name, value in mark.items()):
-        return
-    found = survey(database, bank_id, lambda text: knowledge.find(text, bank_id))
-    result = _Result(mark | {"path": path, "bank_id": bank_id, "offset": 0, "seal": "", "problem": None}, -(2**62))
-    # A fact's position is negative, to keep it apart from the turns'. Only a pinned one has words of its own.
-    hits = [(hit, hit.row.id, STORED_TURN) for hit in found.turns]
-    hits += [(hit, -hit.row.row, STORED_FACT) for hit in found.facts if hit.row.pinned]
-    for hit, position, kind in hits:
-        place = {"path": path, "position": position, "bank_id": bank_id, "kind": kind, "at": hit.row.said_at}
-        result.places += [place | {"secret_id": secret_id} for secret_id in {match.secret_id for match in hit.matches}]
-    _save(knowledge, [result])
-
-
-def _save(knowledge: Knowledge, results: list[_Result]) -> None:
-    if not results:
-        return
-    with knowledge.database.writing() as connection:
-        knowledge.save(connection)
-        with_places = set(connection.scalars(select(PlaceRow.path).distinct()).all())
-        for result in results:
-            if result.places or result.mark["path"] in with_places:
-                _save_places(connection, result)
-        connection.execute(insert(ScannedRow).prefix_with("OR REPLACE"), [result.mark for result in results])
-
-
-def _save_places(connection: Connection, result: _Result) -> None:
-    here = col(PlaceRow.path) == result.mark["path"]
-    old = set(connection.execute(select(PlaceRow.position, PlaceRow.secret_id).where(here)).all())
-    if result.replaces_from is not None:
-        connection.execute(delete(PlaceRow).where(here, col(PlaceRow.position) >= result.replaces_from))
-    if result.places:
-        connection.execute(insert(PlaceRow).on_conflict_do_nothing(), result.places)
-    new: dict[str, list[dict[str, Any]]] = {}
-    for place in result.places:
-        if (place["position"], place["secret_id"]) not in old:
-            new.setdefault(place["secret_id"], []).append(place)
-    for secret_id, places in new.items():
-        secret = connection.execute(select(SecretRow).where(SecretRow.id == secret_id)).one()
-        times = [place["at"] for place in places]
-        news = not secret.last_seen or bool(secret.purged_at and secret.seen)
-        if news:
-            record_event(connection, places[0]["bank_id"], "leaked", secret_id[:SHOWN_ID], rule=secret.rule)
-        seen = {"first_seen": min(secret.first_seen, *times), "last_seen": max(secret.last_seen, *times)}
-        connection.execute(
-            update(SecretRow).where(col(SecretRow.id) == secret_id), seen | {"seen": secret.seen and not news}
-        )

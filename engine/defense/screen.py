@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from engine.defense.catalog import rule_named
 from engine.defense.detect.match import Match, as_bytes
 from engine.defense.knowledge import Knowledge
@@ -46,8 +48,15 @@ class Screen:
         """Remembers the values that were met, and erases their bare copies from what is already stored."""
         if self._knowledge.has_news:
             with self._database.writing() as connection:
+                current = self.is_current(connection)
                 self._knowledge.save(connection)
+                if current:
+                    self._knowledge.edition = edition(connection)
             erase_new_copies(self._database)
+
+    def is_current(self, connection: Connection) -> bool:
+        """Whether what it last screened would come out the same now."""
+        return edition(connection) == self._knowledge.edition
 
     def certain_kinds(self, prompt: str) -> list[str]:
         """The titles of the rules that are sure of a secret in this text, unless they are off. It stores nothing."""
@@ -71,6 +80,6 @@ class Screen:
     def _refresh(self) -> None:
         """A toggle or a purge in another process holds for the very next text."""
         with self._database.reading() as connection:
-            current = edition(connection)
-        if current != self._knowledge.edition:
+            current = self.is_current(connection)
+        if not current:
             self._knowledge = Knowledge(self._database, carried_from=self._knowledge)

@@ -1,13 +1,14 @@
 """Finds secrets in stored turns and facts, and takes them out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, true, update
 from sqlmodel import col, select
 
 from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes
+from engine.defense.files.records import joined
 from engine.defense.knowledge import Knowledge
 from engine.defense.redaction import redacted
 from engine.progress import Progress, quietly
@@ -18,7 +19,10 @@ from engine.store.leak_tables import FingerprintRow
 from engine.store.sent import note_sent_values
 from engine.store.tables import BankRow, FactRow, SpanRow, TurnRow
 
-_PAGE = 200
+_PAGE = 400
+_BETWEEN = SEPARATOR.decode()
+_TURN_WORDS = TurnRow.sentences, TurnRow.paths
+_FACT_WORDS = FactRow.text, FactRow.reason, FactRow.context, FactRow.entities
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -37,11 +41,11 @@ class Survey:
 
 
 def turn_text(turn: Any) -> bytes:
-    return SEPARATOR.join(map(as_bytes, ["".join(turn.sentences), *turn.paths]))
+    return as_bytes(_BETWEEN.join(["".join(turn.sentences), *turn.paths]))
 
 
 def fact_text(fact: Any) -> bytes:
-    return SEPARATOR.join(map(as_bytes, [fact.text, fact.reason or "", fact.context, *fact.entities]))
+    return as_bytes(_BETWEEN.join([fact.text, fact.reason or "", fact.context, *fact.entities]))
 
 
 def bank_ids(database: Database) -> list[int]:
@@ -50,27 +54,30 @@ def bank_ids(database: Database) -> list[int]:
 
 
 def survey(
-    database: Database, bank_id: int, find: Finder, by_page: bool = False, progress: Progress = quietly
+    database: Database, bank_id: int, find: Finder, derived: bool = True, progress: Progress = quietly
 ) -> Survey:
-    """`by_page` is quicker, for a finder that ignores what surrounds a value."""
+    """Without `derived`, it leaves out the facts that have no words of their own."""
     found = Survey()
-    for hits, key, text_of in ((found.turns, TurnRow.id, turn_text), (found.facts, FactRow.row, fact_text)):
-        for page in _pages(database, bank_id, key, progress):
-            texts = [text_of(row) for row in page]
-            if not by_page or find(SEPARATOR.join(texts)):
-                hits += [Hit(row, matches) for row, text in zip(page, texts, strict=True) if (matches := find(text))]
-    return found
-
-
-def _pages(database: Database, bank_id: int, key: Any, progress: Progress) -> Iterator[Sequence[Any]]:
-    table = key.class_
-    with database.reading() as connection:
-        keys = sorted(connection.scalars(select(key).where(table.bank_id == bank_id)).all())
-    for start in range(0, len(keys), _PAGE):
-        progress("Reading what is stored", start, len(keys))
+    turns = select(TurnRow.id).where(TurnRow.bank_id == bank_id)
+    facts = select(FactRow.row).where(FactRow.bank_id == bank_id, true() if derived else col(FactRow.pinned))
+    for hits, listed, columns, text_of in (
+        (found.turns, turns, _TURN_WORDS, turn_text),
+        (found.facts, facts, _FACT_WORDS, fact_text),
+    ):
+        key = listed.selected_columns[0]
         with database.reading() as connection:
-            page = connection.execute(select(table).where(among(key, keys[start : start + _PAGE]))).all()
-        yield page
+            keys = sorted(connection.scalars(listed).all())
+        for start in range(0, len(keys), _PAGE):
+            progress("Reading what is stored", start, len(keys))
+            on_page = among(key, keys[start : start + _PAGE])
+            with database.reading() as connection:
+                words = connection.execute(select(*columns).where(on_page)).all()
+            # Nearly every page is clean, and shows it in one search.
+            if any(map(find, joined(map(text_of, words)))):
+                with database.reading() as connection:
+                    rows = connection.execute(key.table.select().where(on_page)).all()
+                hits += [Hit(row, matches) for row in rows if (matches := find(text_of(row)))]
+    return found
 
 
 class Erasure:
@@ -162,7 +169,7 @@ def erase_new_copies(database: Database) -> None:
         def find(text: bytes, bank_id: int = bank_id) -> list[Match]:
             return [m for m in knowledge.with_copies(text, [], index) if knowledge.action(m, bank_id) != "off"]
 
-        if found := survey(database, bank_id, find, by_page=True):
+        if found := survey(database, bank_id, find):
             erased = True
             with database.writing() as connection:
                 Erasure(Changes(database, connection, bank_id), find).run(found)

@@ -116,6 +116,7 @@ class PurgePlan:
     work: Any = field(repr=False, compare=False)  # holds the values: drop the plan once it is run or cancelled
     server: str | None = None  # when the bank is on one
     warnings: tuple[str, ...] = ()
+    unscanned: tuple[Trouble, ...] = ()  # when every finding is wanted: the files that may hold more
 
 
 @dataclass(frozen=True, slots=True)

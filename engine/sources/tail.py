@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from engine.sources.catalog import READERS
-from engine.sources.jsonl import read_records
+from engine.sources.jsonl import BUFFER_BYTES, bytes_before, read_records
 from engine.sources.reader import UnknownRecordError
 from engine.sources.turn import MAX_TURN_CHARACTERS, Transcript, Turn
 from engine.text import encodable
 
 BATCH_TURNS = 400
 BATCH_BYTES = 16 * 1024 * 1024
-_SEALED_BYTES = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ def read_batches(
     transcript: Transcript, bookmark: Bookmark, status: os.stat_result, digest: Callable[[str], str]
 ) -> Iterator[tuple[list[Turn], Bookmark]]:
     """Reads no further than the size in `status`: whatever came later has not been scanned for leaks yet."""
-    with transcript.path.open("rb") as file:
+    with transcript.path.open("rb", BUFFER_BYTES) as file:
         if bookmark.seal != _seal(file, bookmark.offset, digest):
             bookmark = Bookmark()
         file.seek(bookmark.offset)
@@ -74,5 +73,4 @@ def _storable(turn: Turn) -> Turn:
 
 
 def _seal(file: BinaryIO, offset: int, digest: Callable[[str], str]) -> str:
-    start = max(offset - _SEALED_BYTES, 0)
-    return digest(f"{os.fstat(file.fileno()).st_ino}:{os.pread(file.fileno(), offset - start, start).hex()}")
+    return digest(f"{os.fstat(file.fileno()).st_ino}:{bytes_before(file, offset).hex()}")

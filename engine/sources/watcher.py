@@ -1,5 +1,6 @@
 """Says when any agent's transcripts may have changed."""
 
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -22,11 +23,22 @@ _WRITES: list[type[events.FileSystemEvent]] = [
 ]
 
 
+class _Complaints(logging.Handler):
+    """When no watch is left for a folder that appears later, watchdog only logs it, and onto our screen at that."""
+
+    heard = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.heard = True
+
+
 class Watcher(events.FileSystemEventHandler):
     """`changed` gets a path, or None when anything may have changed."""
 
     def __init__(self, changed: Callable[[str | None], None]) -> None:
         self._changed = changed
+        self._complaints = _Complaints(logging.WARNING)
+        logging.getLogger("watchdog").addHandler(self._complaints)
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[Path, tuple[int, ObservedWatch]] = {}
@@ -36,7 +48,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def cover(self, roots: Roots) -> bool:
         """Call it every second or so, to pick up folders that appear. False means that the caller must poll."""
-        covered = True
+        covered = not self._complaints.heard
         for reader in READERS.values():
             folder = reader.folder(roots)
             try:
@@ -49,6 +61,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def close(self) -> None:
         self._observer.stop()
+        logging.getLogger("watchdog").removeHandler(self._complaints)
 
     def _watch(self, folder: Path) -> None:
         inode = folder.stat().st_ino

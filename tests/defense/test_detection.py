@@ -6,6 +6,7 @@ from engine.defense.catalog import CATALOGUE, rules
 from engine.defense.detect.detector import Detector
 from engine.defense.detect.match import as_bytes
 from engine.defense.detect.randomness import looks_random, masked
+from engine.defense.files.records import joined
 from engine.defense.redaction import redacted, without_private
 from tests.conftest import CACHE
 from tests.defense.shapes import SETTINGS, SHAPES, fill, github_token, planted, survives
@@ -114,3 +115,12 @@ def test_a_preview_shows_under_a_third(value):
 )
 def test_private_text_is_cut_out(text, kept):
     assert without_private(text) == kept
+
+
+def test_a_secret_found_alone_is_found_in_a_batch():
+    """A scan passes over a whole batch in which it finds nothing."""
+    found = [(name, text) for name, text, _ in cases("secret") if DETECTOR.find(as_bytes(text))]
+    neighbours = "the public commit id and its cache", "sha256: digest of the file"
+    assert not [
+        name for name, text in found if not any(map(DETECTOR.find, joined([neighbours[0], text, neighbours[1]])))
+    ]

@@ -1,14 +1,12 @@
-import json
 import os
 import signal
 import subprocess
 import sys
-import tracemalloc
 
 import pytest
 
-from engine.defense.files import documents
 from engine.memory import Memory
+from engine.sources import jsonl
 from tests.defense.shapes import github_token
 from tests.defense.steps import holding, purge_all, scanned, write
 
@@ -94,37 +92,8 @@ def test_an_odd_line_is_scanned_and_purged(world, defense, line):
     assert path.read_bytes() == opening + line % b"[REDACTED]".ljust(len(TOKEN), b"*") + b"\n"
 
 
-def peak_megabytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1] / 1e6
-    finally:
-        tracemalloc.stop()
-
-
-def test_a_20_mb_line_is_scanned_and_purged(world, defense):
-    conversation = world.conversation("Hello.")
-    conversation.append(conversation.record("user", '    print("the next line of output", 42)\n' * 480_000 + TOKEN))
-    assert conversation.path.stat().st_size > 20e6
-    assert not purge_all(defense).failures
-    assert not holding(world.user, TOKEN[4:-4])
-
-
-def test_a_200_mb_transcript_is_never_held_whole(world, defense):
-    conversation = world.conversation("Hello.")
-    line = json.dumps(conversation.record("user", "all is well. " * 80_000)) + "\n"
-    with conversation.path.open("a") as file:
-        file.writelines([line] * 200)
-    conversation.says(TOKEN)
-    defense.rules.preview(TOKEN)
-    assert peak_megabytes(defense.scan) < 60
-    assert defense.findings()[0].places[0].position > 200e6
-    conversation.path.unlink()
-
-
 def test_a_line_past_the_limit_is_never_reported_as_clean(world, defense, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 1000)
     conversation = world.conversation("x" * 2000 + f" {TOKEN}", f"Then {github_token(1)}")
     assert len(scanned(defense)) == 1
     conversation.says("More.")

@@ -6,6 +6,7 @@ from sqlmodel import select
 from engine.defense.desk import Defense
 from engine.defense.detect import detector
 from engine.defense.screen import Screen
+from engine.defense.turns import screen_turns
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
 from engine.store.tables import EventRow
 from tests.defense.shapes import fill, github_token
@@ -186,3 +187,38 @@ def test_only_a_certain_secret_concerns_the_prompt_guard(world):
     screen = Screen(world.memory.database, world.bank.id)
     assert screen.certain_kinds(DECISION) == ["GitHub token"]
     assert screen.certain_kinds(fill("DB_PASSWORD={alnum:16}")) == []
+
+
+def test_a_value_that_only_the_reason_or_the_content_calls_secret_is_stored_nowhere(world):
+    values = [fill("{alnum:20}", seed) for seed in range(3)]
+    fact = world.bank.retain(f"Staging takes {values[0]}", f"the password is {values[0]}")
+    world.bank.edit(fact.id, f"Staging now takes {values[1]}", f"the password is {values[1]}")
+    world.bank.add_document(f"About {values[2]}", f"The password is {values[2]}")
+    assert not [value for value in values if value.lower().encode() in world.stored_bytes()]
+
+
+def test_a_turn_screened_just_before_a_purge_is_screened_again(world, defense, monkeypatch):
+    world.conversation("We decided to call the release Quillmoth7Harbour.")
+    plans = [defense.plan_value_purge("Quillmoth7Harbour")]
+
+    def screen_then_purge(*arguments):
+        screened = screen_turns(*arguments)
+        if plans:
+            defense.purge(plans.pop(), transcripts=False)
+        return screened
+
+    monkeypatch.setattr("engine.sync.screen_turns", screen_then_purge)
+    assert world.retain() == 1
+    assert "REDACTED" in world.texts() and b"quillmoth" not in world.stored_bytes()
+
+
+def test_a_removed_pattern_lets_go_of_its_values_but_not_of_a_purged_one(world, defense):
+    orders = [f"ORD{fill('{alnum:20}', seed)}" for seed in range(2)]
+    defense.rules.add_pattern("order", r"ORD\w{20}")
+    world.conversation(*(f"We decided to refund {order} in full." for order in orders))
+    world.retain()
+    defense.purge(defense.plan_value_purge(orders[0]), transcripts=False)
+    defense.rules.remove_pattern("order")
+    assert [bool(finding.purged_at) for finding in scanned(defense)] == [True]
+    assert [order in defense.rules.preview(order).text for order in orders] == [False, True]
+    assert defense.apply_rules().restored_turns == 1

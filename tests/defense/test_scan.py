@@ -10,7 +10,7 @@ import pytest
 
 from engine.defense import scanning
 from engine.defense.desk import Defense
-from engine.defense.files import documents
+from engine.defense.files import documents, sieve
 from tests.defense.shapes import fill, github_token
 from tests.defense.steps import holding, purge_all, scanned, write
 from tests.world import git
@@ -109,7 +109,7 @@ def test_one_finding_for_each_value_with_masked_context(world, defense):
 
 
 def test_a_string_that_was_clean_counts_once_its_value_is_known(world, defense, monkeypatch):
-    monkeypatch.setattr(scanning, "_BATCH_BYTES", 0)
+    monkeypatch.setattr(sieve, "_BATCH_BYTES", 0)
     value = fill("{alnum:24}")
     world.conversation(value, "Fine.", f"API_SECRET={value}", "Fine.", value, "Fine.", value)
     world.retain()
@@ -126,8 +126,8 @@ def test_a_scan_covers_one_repository_or_all(world, defense):
 def test_only_what_a_file_gained_is_read_again(world, defense, monkeypatch):
     conversation = world.conversation("One.", "Two.")
     defense.scan()
-    parsed, parse = [], documents.records.parse
-    monkeypatch.setattr(documents.records, "parse", lambda raw: parsed.append(raw) or parse(raw))
+    parsed, parse = [], documents.parse
+    monkeypatch.setattr(documents, "parse", lambda raw: parsed.append(raw) or parse(raw))
     conversation.says("POSTGRES_PASSWORD: sunflower")
     assert len(scanned(defense)) == len(parsed) == 1
 
@@ -187,3 +187,25 @@ def test_a_record_is_judged_apart_from_its_neighbours(world, defense):
     for text in (f"{value} # secret", "Which card", f"order {number} shipped"):
         conversation.tool_output(text)
     assert [(finding.rule, len(finding.places)) for finding in scanned(defense)] == [("secret_in_prose", 1)]
+
+
+def test_a_log_is_read_from_where_it_stopped_and_has_no_limit_of_size(world, defense, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(documents, "_BLOCK_BYTES", 500)
+    log = write(world.home.roots.codex / "log/codex-tui.log", "all is well\n" * 200 + LINE[:12])
+    assert not scanned(defense) and not defense.unscanned()
+    with log.open("a") as file:
+        file.write(LINE[12:] + "\n")
+    assert len("all is well\n") * 200 in [place.position for place in scanned(defense)[0].places]
+    assert not purge_all(defense).failures and not holding(log.parent, TOKEN[4:-4])
+
+
+def test_a_stash_is_searched_even_from_another_repositorys_git_hook(world, defense, monkeypatch):
+    world.conversation(LINE)
+    write(world.repo / "deploy.sh", "nothing yet\n")
+    git(world.repo, "add", ".")
+    git(world.repo, "commit", "-m", "Start")
+    write(world.repo / "deploy.sh", LINE)
+    git(world.repo, "stash")
+    monkeypatch.setenv("GIT_DIR", str(world.repository("blog") / ".git"))
+    assert len(defense.exposure(scanned(defense)[0].id).commits) == 1

@@ -24,7 +24,7 @@ async def test_an_app_five_servers_hooks_and_commands_outlive_the_holder(world):
     holder = world.memory.service.holder_state().pid
     maps = [f"/proc/{server.process.pid}/maps" for server in servers]
     if os.path.exists(maps[0]):
-        assert sum("ctranslate2" in open(path).read() for path in maps) == 1  # noqa: PTH123, SIM115
+        assert sum("onnxruntime" in open(path).read() for path in maps) == 1  # noqa: PTH123, SIM115
 
     def work(server, name, fact_id):
         world.run("edit", fact_id, f"The {name} cache lasts an hour")

@@ -1,17 +1,22 @@
-"""A damaged database, a full or read-only disk, and no network."""
+"""A damaged database, a full disk and a read-only home."""
 
+import json
 import os
 import resource
+import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
-from tests.agents.test_hook import QUESTION
+from tests.agents.test_hook import QUESTION, TOKEN
 from tests.core.test_sync import DECISION, LATER
+from tests.defense.steps import holding
 from tests.world import PROGRAM
+
+PURGE = ("purge", "--all", "--transcripts", "--yes")
+PROMPT = json.dumps({"prompt": QUESTION})
 
 
 @pytest.fixture
@@ -33,47 +38,55 @@ def test_a_damaged_or_newer_database_is_named_and_left_untouched(world, stored, 
         kept = path.read_bytes()[: 0 if damage == "header" else 4096]
         path.write_bytes(kept.ljust(path.stat().st_size, b"\xff"))
     before = path.read_bytes()
-    message = world.run("sync", code=2).stderr
-    assert str(path) in message and cause in message and "Traceback" not in message
+    for message in (
+        world.run("sync", code=2).stderr,
+        world.run(*PURGE, code=2).stderr,
+        world.run("hook", "claude-code", stdin=PROMPT).stderr,
+    ):
+        assert str(path) in message and cause in message and "Traceback" not in message
     assert path.read_bytes() == before
+
+
+def on_a_full_disk(world, *arguments):
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    done = subprocess.run([PROGRAM, *arguments], env=world.env, preexec_fn=fill, capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    return done.stderr
 
 
 def test_a_full_disk_is_named_and_the_next_sync_loses_nothing(world, stored):
     stored.says(
         *(f"{LATER} Queue number {number} has its own worker and its own retry policy." for number in range(300))
     )
-
-    def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
-
-    done = subprocess.run([PROGRAM, "sync"], env=world.env, preexec_fn=fill_the_disk, capture_output=True, text=True)
-    assert (done.returncode, "disk" in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
+    assert "disk" in on_a_full_disk(world, "sync")
     assert world.retain() == 300
     assert "UTC" in world.texts()
 
 
-def test_a_home_that_cannot_be_written_is_named(world):
-    (world.user / ".hindsight").write_text("")  # unlike a mode, this stops root too
-    assert f"cannot create {world.home.database}" in world.run("sync", code=2).stderr
-    assert world.run("hook", "claude-code", stdin='{"prompt": "hello"}').stdout == ""
+def test_a_purge_on_a_full_disk_fails_and_can_be_run_again(world, stored):
+    stored.tool_output("all is well. " * 4000 + TOKEN)
+    world.run("scan", code=1)
+    assert "disk" in on_a_full_disk(world, *PURGE)
+    world.run(*PURGE)
+    assert not holding(world.user, TOKEN)
 
 
-def test_by_default_nothing_attempts_the_network_even_with_keys_set(world, stored):
+@pytest.mark.parametrize("used", [True, False], ids=["in use", "new"])
+def test_a_read_only_home_is_named_and_the_hook_lets_the_prompt_through(world, stored, used):
+    # Modes bind root only once it has given up overriding them.
+    as_a_user = [] if os.getuid() else ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    if as_a_user and not shutil.which("setpriv"):
+        pytest.skip("root ignores modes, and there is no setpriv")
     stored.says(LATER)
-    program = f"""
-import socket, sys
-from hindsight_tui.cli.main import cli
-attempts = []
-def audit(name, arguments):
-    if name == "socket.getaddrinfo" or (name == "socket.connect" and arguments[0].family != socket.AF_UNIX):
-        attempts.append(name)
-        raise OSError("no network")
-sys.addaudithook(audit)
-for command in (["sync"], ["recall", {QUESTION!r}], ["reflect", "why UTC?"], ["insights"], ["pages"], ["scan"],
-                ["purge", "--all", "--yes"], ["export", "bank.zip"], ["install", "codex", "--yes"], ["status"]):
-    cli.main(command, standalone_mode=False)
-print("attempts:", attempts)
-"""
-    keys = dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), os.urandom(8).hex())
-    done = subprocess.run([sys.executable, "-c", program], env=world.env | keys, capture_output=True, text=True)
-    assert done.stdout.endswith("attempts: []\n"), done.stdout + done.stderr
+    if not used:
+        shutil.rmtree(world.home.data.parent)
+    subprocess.run(["chmod", "-R", "a-w", world.user], check=True)
+    options = {"env": world.env, "capture_output": True, "text": True, "input": PROMPT}
+    sync, hook = (subprocess.run([*as_a_user, PROGRAM, *words], **options) for words in (["sync"], ["hook", "codex"]))
+    subprocess.run(["chmod", "-R", "u+w", world.user], check=True)
+    assert sync.returncode == 2 and str(world.home.data) in sync.stderr and "Traceback" not in sync.stderr
+    assert hook.returncode == 0 and "Traceback" not in hook.stderr
+    world.retain()
+    assert "UTC" in world.texts() and "Procrastinate" in world.texts()

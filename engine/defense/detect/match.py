@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 Span = tuple[int, int]
 
@@ -24,6 +26,17 @@ class Match:
 
 Finder = Callable[[bytes], list[Match]]
 SEPARATOR = b"\n\0\n"  # joins texts so that no rule reads across them
+
+
+@lru_cache(maxsize=512)
+def _value_group(pattern: Any) -> int:
+    return int(pattern.groupindex.get(b"value", 0))
+
+
+def value_span(found: Any) -> Span:
+    """Of a pattern's group "value", or else of its whole match."""
+    start, end = found.span(_value_group(found.re))
+    return start, end
 
 
 def text_before(text: bytes, position: int, reach: int) -> bytes:

@@ -1,9 +1,10 @@
 """Kingfisher's catalogue of vendors' formats. It only ever scans: its validation would send secrets to the vendors."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 from typing import TYPE_CHECKING
 
 from engine.defense.detect.literals import is_code, is_stand_in
@@ -30,6 +31,17 @@ def _scanner(cache_folder: Path) -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules(cache_dir=cache_folder / "rules"), base64=False)
+
+
+def load_early(cache_folder: Path) -> None:
+    """Loading takes 0.4 s, but leaves the GIL to whoever has other work to do first."""
+
+    def load() -> None:
+        with suppress(Exception), _LOADING:  # the first scan will meet the same failure, and report it
+            _scanner(cache_folder)
+
+    if not _scanner.cache_info().currsize:
+        Thread(target=load, daemon=True).start()
 
 
 def vendor_matches(text: bytes, cache_folder: Path) -> list[Match]:

@@ -1,23 +1,20 @@
-"""Reads an agent's file as documents: JSON Lines by line, a database by cell, and anything else whole."""
+"""Reads an agent's file as documents: JSON Lines by line, a log by block, a database by cell, and the rest whole."""
 
-import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.defense.detect.match import Finder, Match, merged
 from engine.defense.files import records
-from engine.defense.files.inventory import BACKUP, DATABASE, TRANSCRIPT, AgentFile
+from engine.defense.files.inventory import BACKGROUND, BACKUP, DATABASE, LOG, TRANSCRIPT, AgentFile
 from engine.defense.files.records import Edit
-from engine.sources.jsonl import MAX_LINE_BYTES
+from engine.sources.jsonl import BUFFER_BYTES, MAX_LINE_BYTES, parse, read_lines
 
 _COMPRESSED = (".zst", ".gz", ".zip")
-_HARD_ESCAPE = re.compile(rb'\\[^nt"]')
+_BLOCK_BYTES = 1 << 20
 _TOO_LONG = f"over {MAX_LINE_BYTES >> 20} MB"
 
 
@@ -25,28 +22,20 @@ class UnreadableError(Exception):
     """Some of a file could not be read. It is raised after all that could be."""
 
 
-@dataclass(repr=False)
 class Document:
-    position: int
-    raw: bytes
-    is_json: bool = False  # or should be
-    settled: int = 0  # where the next reading of a growing file can start
+    """`settled` is where the next reading of a growing file can start."""
 
-    @cached_property
-    def record(self) -> Any:
-        return records.parse(self.raw) if self.is_json else None
+    __slots__ = ("position", "raw", "record", "settled", "strings")
 
-    def may_hold(self, find: Finder) -> bool:
-        """A test that needs no parsing, for a finder that ignores what surrounds a value."""
-        if not self.is_json or _HARD_ESCAPE.search(self.raw):
-            return True
-        return bool(find(self.raw.replace(b"\\n", b"\n").replace(b"\\t", b"\t").replace(b'\\"', b'"')))
-
-    def strings(self) -> Sequence[str | bytes]:
-        return [self.raw] if self.record is None else records.strings_of(self.record)
+    def __init__(self, position: int, raw: bytes, is_json: bool = False, settled: int = 0) -> None:
+        self.position = position
+        self.raw = raw
+        self.settled = settled
+        self.record: Any = parse(raw) if is_json else None
+        self.strings: Sequence[str | bytes] = [raw] if self.record is None else records.strings_of(self.record)
 
     def texts(self) -> list[bytes]:
-        return records.joined(self.strings())
+        return records.joined(self.strings)
 
     def locate(self, find: Finder) -> tuple[list[Edit], list[Match]]:
         if self.record is not None:
@@ -80,7 +69,12 @@ _PARTS = {
 }
 
 
-def has_lines(file: AgentFile) -> bool:
+def grows(file: AgentFile) -> bool:
+    """Whether it is only appended to, and so can be read from where the last reading stopped."""
+    return _has_lines(file) or file.kind in (LOG, BACKGROUND)
+
+
+def _has_lines(file: AgentFile) -> bool:
     return file.path.endswith((".jsonl", ".jsonl.record"))
 
 
@@ -92,8 +86,10 @@ def documents(file: AgentFile, offset: int = 0) -> Iterator[Document]:
         if file.kind == DATABASE:
             with connected(file, "ro") as connection:
                 yield from (cell.document for cell in cells(connection) if cell.document.position >= offset)
+        elif _has_lines(file):
+            yield from _lines(file, offset)
         else:
-            yield from _lines(file, offset) if has_lines(file) else _whole(file)
+            yield from _blocks(file, offset) if grows(file) else _whole(file)
 
 
 @contextmanager
@@ -116,27 +112,31 @@ def _whole(file: AgentFile) -> Iterator[Document]:
     yield Document(0, raw, file.path.endswith(".json") and file.kind != BACKUP)
 
 
+def _blocks(file: AgentFile, position: int) -> Iterator[Document]:
+    with Path(file.path).open("rb") as stream:
+        stream.seek(position)
+        while raw := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
+            yield Document(position, raw, settled=position + raw.rfind(b"\n") + 1)
+            position += len(raw)
+
+
 def _lines(file: AgentFile, position: int) -> Iterator[Document]:
     """A damaged or half-written line is read as plain text."""
     skipped = 0
-    with Path(file.path).open("rb", buffering=1 << 18) as stream:
+    with Path(file.path).open("rb", BUFFER_BYTES) as stream:
         stream.seek(position)
-        while line := stream.readline(MAX_LINE_BYTES):
-            if len(line) == MAX_LINE_BYTES:
+        for line, ended in read_lines(stream):
+            end = stream.tell() if line is None else position + len(line)
+            if line is None:
                 skipped += 1
-                while line and not line.endswith(b"\n"):
-                    line = stream.readline(1 << 20)
-                position = stream.tell()
-                continue
-            end = position + len(line)
-            yield Document(position, line, True, end if line.endswith(b"\n") else position)
+            # An oversized line stands as an empty one, so that the next reading starts after it.
+            yield Document(position, line or b"", True, end if ended else position)
             position = end
     if skipped:
         raise UnreadableError(f"{skipped} of its lines {'is' if skipped == 1 else 'are'} {_TOO_LONG}")
 
 
-@dataclass(slots=True, repr=False)
-class Cell:
+class Cell(NamedTuple):
     table: str  # quoted for SQL, like the column
     column: str
     is_text: bool

@@ -15,6 +15,8 @@ TRANSCRIPT = "transcript"
 HISTORY = "prompt history"
 BACKUP = "file backup"
 DATABASE = "Codex database"
+LOG = "debug log"
+BACKGROUND = "background output"
 USERS_OWN = "your file"  # scanned, never changed
 
 _SESSION = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -24,7 +26,7 @@ _CLAUDE_BY_SESSION = {
     "session-env": "session environment",
     "tasks": "task list",
     "todos": "task list",
-    "debug": "debug log",
+    "debug": LOG,
     "uploads": "attachment",
 }
 _CLAUDE_SHARED = {
@@ -34,7 +36,7 @@ _CLAUDE_SHARED = {
     "usage-data": "usage report",
     "feedback-bundles": "feedback bundle",
 }
-_CODEX_SHARED = {"shell_snapshots": "shell snapshot", "memories": "agent's memory", "log": "debug log"}
+_CODEX_SHARED = {"shell_snapshots": "shell snapshot", "memories": "agent's memory", "log": LOG}
 _IN_PROJECT = {"memory": "agent's memory", "agent-tools": "spilled result", "terminals": "terminal output"}
 _INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".claude/settings.local.json")
 
@@ -93,8 +95,14 @@ class Inventory:
                     yield from self._in_project(project.path, is_cursor=root == self._roots.cursor)
 
     def _in_project(self, project: str, is_cursor: bool) -> Iterator[AgentFile]:
-        for entry in _entries(project):
+        entries = _entries(project)
+        names = {entry.name for entry in entries}
+        for entry in entries:
             if entry.path in self._transcripts:
+                continue
+            # Two repositories can share a folder, so a session's files go by the session while its transcript lasts.
+            owner = _session_in(entry.name)
+            if not self._everything and owner not in self._banks and f"{owner}.jsonl" in names:
                 continue
             if is_cursor and entry.name not in ("agent-transcripts", *_IN_PROJECT):
                 continue  # the rest is its settings, and its tools' logins
@@ -102,22 +110,19 @@ class Inventory:
                 kind = "subagent" if "/subagents/" in path or entry.name.startswith("agent-") else TRANSCRIPT
                 kind = _IN_PROJECT.get(entry.name, "spilled result" if "/tool-results/" in path else kind)
                 session = _session_in(path[len(project) :])
-                # Two repositories can share a folder, so a session's files go by the session.
-                bank_id = self._banks.get(session, None if session and not is_cursor else self._projects.get(project))
-                if bank_id or self._everything or not os.path.exists(f"{project}/{session}.jsonl"):
-                    yield AgentFile(path, kind, bank_id or self._projects.get(project), session)
+                yield AgentFile(path, kind, self._banks.get(session) or self._projects.get(project), session)
 
     def _by_session(self) -> Iterator[AgentFile]:
         folders = {f"{self._roots.claude}/{name}": kind for name, kind in _CLAUDE_BY_SESSION.items()}
         names = {os.path.split(project)[1] for project in self._projects}
         for temporary in {os.environ.get("TMPDIR", "/tmp").rstrip("/"), "/tmp"}:
             projects = _entries(f"{temporary}/claude-{os.getuid()}")
-            folders |= {project.path: "background output" for project in projects if project.name in names}
+            folders |= {project.path: BACKGROUND for project in projects if project.name in names}
         for folder, kind in folders.items():
             for entry in _entries(folder):
                 session = _session_in(entry.name)
-                if session in self._banks or (self._everything and kind != "background output"):
-                    paths = (path for path in _files(entry) if kind != "background output" or path.endswith(".output"))
+                if session in self._banks or (self._everything and kind != BACKGROUND):
+                    paths = (path for path in _files(entry) if kind != BACKGROUND or path.endswith(".output"))
                     yield from (AgentFile(path, kind, self._banks.get(session), session) for path in paths)
 
     def _shared(self) -> Iterator[AgentFile]:

@@ -1,15 +1,11 @@
 """The strings of a JSON record that can hold a secret, and where each stands in the raw bytes."""
 
-import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple
-
-import orjson
 
 from engine.defense.detect.escapes import JSON_OPENINGS, Unescaped
 from engine.defense.detect.match import SEPARATOR, Finder, Match, as_bytes, merged
@@ -32,18 +28,6 @@ class Edit(NamedTuple):
     start: int
     end: int
     thinking: bool = False  # the span is a whole thinking block
-
-
-def parse(raw: bytes) -> Any:
-    """None unless it is a JSON object or array."""
-    try:
-        record = orjson.loads(raw)
-    except ValueError:  # it refuses half a surrogate pair, which clients write when they cut a string short
-        try:
-            record = json.loads(raw.removeprefix(BOM_UTF8).decode(errors="replace"))
-        except (ValueError, RecursionError):
-            return None
-    return record if isinstance(record, dict | list) else None
 
 
 def strings_of(record: Any) -> list[str]:

@@ -42,10 +42,13 @@ class Needles:
         self._exact = np.array(sorted(int.from_bytes(window, "little") for window in self._windows), np.uint64)
 
     def find(self, text: bytes) -> list[Match]:
+        hits = list(self._hasher.candidates(text, WINDOW, self._table, self._exact)) if self._windows else []
+        if not hits and not self._short:
+            return []
         lowered = text.lower()
         found = [match for needle in self._short for match in _occurrences(needle, lowered)]
         reached: dict[int, int] = {}
-        for position, _ in self._hasher.candidates(lowered, WINDOW, self._table, self._exact) if self._windows else ():
+        for position, _ in hits:
             for needle, offset in self._windows[lowered[position : position + WINDOW]]:
                 if position + WINDOW > reached.get(id(needle), 0) and (
                     match := _grown(needle, offset, lowered, position)

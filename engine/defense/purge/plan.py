@@ -11,7 +11,6 @@ from engine.defense.catalog import TYPED, rule_named
 from engine.defense.detect.match import Match, as_bytes
 from engine.defense.detect.randomness import looks_random
 from engine.defense.files.inventory import BACKUP, AgentFile
-from engine.defense.files.records import parse
 from engine.defense.findings import SHOWN_ID
 from engine.defense.knowledge import Knowledge
 from engine.defense.purge.sweep import Sweep
@@ -20,6 +19,7 @@ from engine.defense.values import PlannedValue, PurgePlan
 from engine.errors import InvalidInputError
 from engine.home import Roots
 from engine.progress import Progress
+from engine.sources.jsonl import parse
 from engine.store.database import Database
 
 _SHORTEST, _LONGEST = 3, 64 * 1024

@@ -16,12 +16,12 @@ from engine.defense.files.inventory import DATABASE, USERS_OWN, AgentFile, curso
 from engine.defense.files.overwrite import SealedEdit, clean_database, overwrite
 from engine.defense.findings import SHOWN_ID
 from engine.defense.knowledge import Knowledge
+from engine.defense.memory_scan import memory_path
 from engine.defense.policies import announce_change
 from engine.defense.purge.plan import planned_values, running
 from engine.defense.purge.sweep import Sweep
 from engine.defense.purge.target import Target
 from engine.defense.purge.verify import ByteSearch
-from engine.defense.scanning import memory_path
 from engine.defense.stored import Erasure, erase_new_copies
 from engine.defense.values import PlannedValue, PurgePlan, PurgeReport, Trouble
 from engine.errors import HolderSilentError, StoreError
@@ -42,12 +42,13 @@ _STILL_THERE = "a copy is still there, in a part that the client relies on, such
 
 def run_purge(plan: PurgePlan, service: "Service", transcripts: bool, progress: Progress) -> PurgeReport:
     sweep: Sweep = plan.work
+    unscanned = plan.unscanned if transcripts else ()
     if not plan.values:
-        return PurgeReport((), (), 0, 0, 0, (), (), ())
+        return PurgeReport((), (), 0, 0, 0, unscanned, (), ())
     try:
         with _lock(sweep.target.knowledge.database, _LOCK_SECONDS):
             journal = _begin(sweep, plan.values, transcripts, progress)
-            return _Completion(sweep, service, journal, progress).run(plan.values)
+            return _Completion(sweep, service, journal, progress).run(plan.values, unscanned)
     except Timeout:
         raise StoreError("another purge is still running; try again when it ends") from None
 
@@ -103,7 +104,8 @@ class _Completion:
         self._failures: dict[str, str] = {}
         self._changed: set[AgentFile] = set()
 
-    def run(self, values: tuple[PlannedValue, ...]) -> PurgeReport:
+    def run(self, values: tuple[PlannedValue, ...], unscanned: tuple[Trouble, ...] = ()) -> PurgeReport:
+        self._failures |= {trouble.path: trouble.reason for trouble in unscanned}
         for entry in self._journal.files:
             self._overwrite(AgentFile(*entry["file"]), [SealedEdit(*edit) for edit in entry["edits"]])
         left = self._sweep.in_files(self._progress)
@@ -130,8 +132,7 @@ class _Completion:
     def _overwrite(self, file: AgentFile, edits: list[SealedEdit]) -> None:
         try:
             if file.kind == DATABASE:
-                by_rule = file.path in self._target.positions
-                clean_database(file, self._target.with_rules(None) if by_rule else self._target.anywhere)
+                clean_database(file, self._target.finder(file.path, None))
             else:
                 overwrite(file.path, edits, self._target.knowledge.hasher.digest)
             self._changed.add(file)

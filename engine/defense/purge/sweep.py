@@ -11,8 +11,9 @@ from engine.defense.files.documents import UnreadableError, documents
 from engine.defense.files.inventory import USERS_OWN, AgentFile
 from engine.defense.files.listing import list_files, stamp
 from engine.defense.files.overwrite import SealedEdit
+from engine.defense.files.sieve import Sieve
+from engine.defense.memory_scan import memory_path
 from engine.defense.purge.target import Target
-from engine.defense.scanning import memory_path
 from engine.defense.stored import Survey, bank_ids, survey
 from engine.progress import Progress
 
@@ -30,12 +31,12 @@ class Sweep:
         self.target = target
         self._database = target.knowledge.database
         self.files: dict[AgentFile, Located] = {}
+        self._sieves: dict[Finder, Sieve] = {}
 
     def in_memory(self) -> Iterator[tuple[int, Finder, Survey]]:
         for bank_id in bank_ids(self._database):
-            by_rule = memory_path(bank_id) in self.target.positions
-            find = self.target.with_rules(bank_id) if by_rule else self.target.anywhere
-            if (by_rule or self.target.follows) and (found := survey(self._database, bank_id, find, not by_rule)):
+            find = self.target.finder(memory_path(bank_id), bank_id)
+            if self.target.may_be_in(memory_path(bank_id)) and (found := survey(self._database, bank_id, find)):
                 yield bank_id, find, found
 
     def in_files(self, progress: Progress) -> dict[AgentFile, Located]:
@@ -43,11 +44,7 @@ class Sweep:
         roots = self._database.home.roots
         transcripts = Registry(self._database).transcripts(roots)
         present = list_files(self._database, transcripts, roots, costly=True, everything=True)
-        wanted = {
-            file: status
-            for file, status in present.items()
-            if self.target.follows or file.path in self.target.positions
-        }
+        wanted = {file: status for file, status in present.items() if self.target.may_be_in(file.path)}
         known, self.files = self.files, {}
         for done, (file, status) in enumerate(wanted.items()):
             progress("Searching the agents' files", done, len(wanted))
@@ -57,13 +54,10 @@ class Sweep:
 
     def _locate(self, file: AgentFile, status: os.stat_result) -> Located:
         located = Located(stamp(file, status))
-        by_rule, positions = self.target.with_rules(file.bank_id), self.target.positions.get(file.path, set())
-        # What was appended since the scan may repeat a weak value, as the client does with the last prompt.
-        first = min(positions, default=None)
+        find = self.target.finder(file.path, file.bank_id)
         try:
-            for document in documents(file):
-                ruled = first is not None and document.position >= first
-                edits, matches = document.locate(by_rule if ruled else self.target.anywhere)
+            for document, _ in self._sieves.setdefault(find, Sieve.of(find)).sift(documents(file)):
+                edits, matches = document.locate(find)
                 located.copies.update(match.secret_id for match in matches)
                 for start, end, thinking in edits:
                     seal = self.target.knowledge.hasher.digest(document.raw[start:end])

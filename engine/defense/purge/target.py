@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 from itertools import islice
 
 from sqlmodel import select
@@ -35,11 +36,10 @@ class Target:
         self.follows = bool(followed)
         wanted = among(PlaceRow.secret_id, followed) | (among(PlaceRow.secret_id, secret_ids) & in_banks(banks))
         with knowledge.database.reading() as connection:
-            self.places = connection.execute(select(PlaceRow).where(wanted)).all()
-        self.positions: dict[str, set[int]] = defaultdict(set)
+            places = connection.execute(select(PlaceRow).where(wanted)).all()
+        self._paths = {place.path for place in places}
         by_secret = defaultdict(list)
-        for place in self.places:
-            self.positions[place.path].add(place.position)
+        for place in places:
             by_secret[place.secret_id].append(place)
         values = [typed] if typed else []
         for secret_id in followed:
@@ -47,19 +47,30 @@ class Target:
             values += islice(whole_matches(knowledge, secret_id, by_secret[secret_id], self.banks[0]), copies)
         self._needles = Needles(knowledge.hasher, values)
         self._index = FingerprintIndex(knowledge.hasher, knowledge.index.of(followed))
+        unread = followed - {match.secret_id for match in values if match.rule != private_keys.RULE}
+        self._unread = FingerprintIndex(knowledge.hasher, knowledge.index.of(unread))
+        self._by_rule: dict[int | None, Finder] = {}
+
+    def may_be_in(self, path: str) -> bool:
+        return self.follows or path in self._paths
+
+    def finder(self, path: str, bank_id: int | None) -> Finder:
+        """The rules run too wherever a scan saw one of the values."""
+        if path not in self._paths:
+            return self._anywhere
+        return self._by_rule.setdefault(bank_id, partial(self._with_rules, bank_id))
 
     def in_bytes(self, raw: bytes) -> list[Match]:
-        """Followed values in bytes of any format."""
-        return self._needles.find(raw) + self._index.copies(raw)
+        """Followed values in bytes of any format. A fingerprint adds nothing where its value's needle finds nothing."""
+        found = self._needles.find(raw)
+        return found + (self._index if found else self._unread).copies(raw)
 
-    def anywhere(self, text: bytes) -> list[Match]:
+    def _anywhere(self, text: bytes) -> list[Match]:
         found = through_escapes(self.in_bytes, text)
         secrets = self.knowledge.secrets
         return outside_markers(text, [match.named(secrets[match.secret_id].rule) for match in found])
 
-    def with_rules(self, bank_id: int | None) -> Finder:
-        def find(text: bytes) -> list[Match]:
-            found = self.knowledge.find(text, bank_id)
-            return self.anywhere(text) + [match for match in found if match.secret_id in self._ids]
-
-        return find
+    def _with_rules(self, bank_id: int | None, text: bytes) -> list[Match]:
+        return self._anywhere(text) + [
+            each for each in self.knowledge.find(text, bank_id) if each.secret_id in self._ids
+        ]

@@ -38,7 +38,7 @@ class ByteSearch:
             with path.open("rb") as stream:
                 return self._search(stream)
         # Closing a file drops every lock that this process has on it, SQLite's included. So a child reads ours.
-        with subprocess.Popen(["/bin/cat", path], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
             found = child.stdout is not None and self._search(child.stdout)
         if child.returncode and not found:
             raise subprocess.CalledProcessError(child.returncode, "cat")
