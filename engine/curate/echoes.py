@@ -1,14 +1,13 @@
 """Works out where a fact's words are: in its sources, and wherever the agent repeated them."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import accumulate, islice
 from typing import Any
 
-from sqlalchemy import Connection, String, type_coerce
+from sqlalchemy import Connection
 from sqlmodel import col, select
 
+from engine.curate.corpus import Corpus
 from engine.store.tables import FactRow, SpanRow, TurnRow
 from engine.words import all_words, blank_out, content_words, restates
 
@@ -32,12 +31,7 @@ class Echoes:
         self.after: dict[int, Words] = {}
         self.distinctive: set[str] = set()
         self._turns: dict[int, Any] = {}
-        stored = select(TurnRow.id, type_coerce(TurnRow.sentences, String)).where(TurnRow.bank_id == bank_id)
-        rows = connection.execute(stored).all()
-        texts = [sentences.lower() for _, sentences in rows]
-        self._ids = [turn_id for turn_id, _ in rows]
-        self._ends = list(accumulate(map(len, texts)))
-        self._corpus = "".join(texts)
+        self._corpus = Corpus(connection, bank_id)
 
     def erase_fact(self, fact: Any) -> None:
         spans = self._spans(fact)
@@ -95,15 +89,8 @@ class Echoes:
         return bool(fact.author == "user" and turn.role == "agent" and turn.said_at >= fact.said_at)
 
     def _rare(self, words: Collection[str]) -> dict[str, list[int]]:
-        holders = {word: list(islice(self._holding(word), _MOST_ECHOES + 1)) for word in sorted(words)}
+        holders = {word: self._corpus.holding(word, _MOST_ECHOES + 1) for word in sorted(words)}
         return {word: held for word, held in holders.items() if len(held) <= _MOST_ECHOES}
-
-    def _holding(self, word: str) -> Iterator[int]:
-        position = 0
-        while (found := self._corpus.find(word, position)) >= 0:
-            index = bisect_right(self._ends, found)
-            yield self._ids[index]
-            position = self._ends[index]
 
     def _spans(self, fact: Any) -> list[Any]:
         return list(self._connection.execute(select(SpanRow).where(SpanRow.fact_row == fact.row)).all())

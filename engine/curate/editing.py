@@ -119,10 +119,11 @@ def remember(
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[tuple[int, str]]]:
     spans = select(SpanRow).where(among(SpanRow.fact_row, (fact.row for fact in facts)))
     older = select(FactRow.row, FactRow.superseded_by).where(among(FactRow.superseded_by, (f.id for f in facts)))
+    in_bank = col(FactRow.bank_id) + 0 == changes.bank_id  # the sum keeps SQLite off the bank's index
     return (
         [dict(fact._mapping) for fact in facts],
         [dict(span) for span in changes.connection.execute(spans).mappings().all()],
-        [(row, by) for row, by in changes.connection.execute(older.where(FactRow.bank_id == changes.bank_id)).all()],
+        [(row, by) for row, by in changes.connection.execute(older.where(in_bank)).all()],
     )
 
 

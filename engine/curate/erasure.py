@@ -43,11 +43,29 @@ def apply_erasure(changes: Changes, echoes: Echoes) -> int:
         reason = fact.reason and blank_out(fact.reason, echoes.distinctive)
         changes.update_fact(row, text=blank_out(fact.text, echoes.distinctive), reason=reason)
     touched = {span.fact_row for span in spans if not span.pinned}
-    sayings = connection.scalars(select(SpanRow.saying).where(among(SpanRow.fact_row, touched))).all()
-    derive_again(changes, set(sayings))
+    remake_facts(changes, touched, {span.saying for span in spans if not span.pinned})
     _forget_surroundings(changes, turns, echoes.distinctive)
     changes.words_erased()
     return len(touched)
+
+
+def remake_facts(changes: Changes, rows: Collection[int], sayings: Collection[int]) -> None:
+    """Extracts `sayings` again. A fact that other turns tell too lives on, with only what those say of it."""
+    connection = changes.connection
+    offline = select(FactRow).where(among(FactRow.row, rows), ~col(FactRow.pinned), ~col(FactRow.by_llm))
+    explained = {fact.row for fact in connection.execute(offline).all() if fact.reason}
+    for row in connection.scalars(offline.with_only_columns(col(FactRow.row))).all():
+        changes.update_fact(row, reason=None, context="")
+    derive_again(changes, sayings)
+    for row in explained:
+        others = select(SpanRow.saying).where(SpanRow.fact_row == row, ~among(SpanRow.saying, sayings)).distinct()
+        for saying in connection.scalars(others).all():
+            if connection.scalar(select(FactRow.reason).where(FactRow.row == row)):
+                break
+            derive_again(changes, [saying])
+    for fact in connection.execute(offline.where(FactRow.context == "")).all():
+        shown = f"{fact.text} {fact.reason}".lower()
+        changes.update_fact(fact.row, entities=[name for name in fact.entities if name.lower() in shown])
 
 
 def _forget_surroundings(changes: Changes, turns: Iterable[Any], distinctive: Collection[str]) -> None:

@@ -6,14 +6,15 @@ from typing import Any
 from sqlalchemy import delete, update
 from sqlmodel import col, select
 
-from engine.curate.erasure import bury
+from engine.curate.erasure import bury, remake_facts
 from engine.errors import InvalidInputError, NotFoundError
-from engine.retain.derive import derive_again, settle_facts
+from engine.retain.derive import settle_facts
 from engine.retain.draft import REACH
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among
 from engine.store.tables import BankRow, ConversationRow, FactRow, LinkRow, SpanRow, TurnRow
+from engine.words import content_words
 
 
 def delete_conversation(database: Database, bank_id: int, session: str) -> int:
@@ -52,14 +53,21 @@ def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
     worded_here = among(FactRow.turn_id, turn_ids), col(FactRow.row).in_(merged), ~col(FactRow.edited)
     for row in connection.scalars(select(FactRow.row).where(*worded_here)).all():
         changes.update_fact(row, pinned=False, by_llm=False)
+        remade.update(connection.scalars(select(SpanRow.saying).where(SpanRow.fact_row == row)).all())
     connection.execute(delete(SpanRow).where(among(SpanRow.saying, turn_ids)))
     settle_facts(changes, sorted(rows))
     connection.execute(delete(TurnRow).where(among(TurnRow.id, turn_ids)))
-    for row in connection.scalars(select(FactRow.row).where(among(FactRow.row, rows))).all():
-        changes.update_fact(row, context="")
-    remade.update(connection.scalars(select(SpanRow.saying).where(among(SpanRow.fact_row, rows))).all())
-    derive_again(changes, remade)
+    for fact in connection.execute(select(FactRow).where(among(FactRow.row, rows))).all():
+        unsaid = fact.pinned and fact.reason and not fact.edited and not _still_said(changes, fact.row, fact.reason)
+        changes.update_fact(fact.row, context="", reason=None if unsaid else fact.reason)
+        remade.add(fact.turn_id)
+    remake_facts(changes, rows, remade)
     changes.words_erased()
+
+
+def _still_said(changes: Changes, row: int, words: str) -> bool:
+    cited = select(TurnRow.sentences).join(SpanRow, col(SpanRow.turn_id) == TurnRow.id).where(SpanRow.fact_row == row)
+    return content_words(words) <= content_words(" ".join(map("".join, changes.connection.scalars(cited).all())))
 
 
 def delete_bank(database: Database, bank_id: int) -> None:

@@ -20,12 +20,13 @@ from tests.core.test_commands import invoke
 from tests.core.test_curating import CODENAME, ECHO
 from tests.core.test_sync import DECISION, LATER
 
-KILLS = int(os.environ.get("KILLS", 2))
+KILLS = int(os.environ.get("KILLS", 1))
+OPERATIONS = ["sync", "edit", "delete", "conversation", "merge", "rules", "purge", "import", "rebuild", "install"]
 
 
 def prepare(world, operation):
     """Returns the command's arguments."""
-    world.conversation(CODENAME, ECHO, f"Deploy the billing service with {TOKEN} today", days_ago=5)
+    first = world.conversation(CODENAME, ECHO, f"Deploy the billing service with {TOKEN} today", days_ago=5)
     world.conversation(DECISION, "Understood.", LATER, "The worker starts with the web process.").tool_output(TOKEN)
     if operation == "sync":
         return ["sync"]
@@ -39,7 +40,15 @@ def prepare(world, operation):
         shutil.rmtree(world.home.data)
     if operation == "rebuild":
         shutil.rmtree(world.home.data / "indexes")
+    if operation == "rules":
+        invoke("defense", "--add", "codename", "(?i)quillmoth")
+    if operation == "merge":
+        invoke("retain", "The Kestrel worker needs a lock", "--bank", "other")
     return {
+        "conversation": ["delete", "--conversation", first.session, "--yes"],
+        "rules": ["defense", "--apply", "--yes"],
+        "merge": ["banks", "--bank", "other", "--merge-into", "shop", "--yes"],
+        "install": ["install", "claude-code", "--yes"],
         "edit": ["edit", fact_id, "Call the billing service Ledger", "--reason", ""],
         "delete": ["delete", fact_id, "--yes"],
         "purge": ["purge", "--all", "--transcripts", "--yes"],
@@ -57,8 +66,11 @@ def outcome(world):
             [hit.fact.id for hit in bank.recall(Query(words, 1)).hits] for words in ("billing", "日時の保存形式")
         ]
         turns = [bank.detail(fact.id).turns for fact in facts]
-    transcripts = {path.name: path.read_bytes() for path in world.home.roots.claude.rglob("*.jsonl")}
-    return facts, turns, recalled, transcripts, b"quillmoth" in world.stored_bytes()
+    agents = [*world.home.roots.claude.rglob("*"), world.user / ".claude.json"]
+    files = {
+        path.name: path.read_bytes() for path in agents if path.suffix in (".jsonl", ".json", ".md") and path.exists()
+    }
+    return facts, turns, recalled, files, b"quillmoth" in world.stored_bytes()
 
 
 def doomed(world, step, delay, arguments):
@@ -66,7 +78,7 @@ def doomed(world, step, delay, arguments):
     return subprocess.run([*program, *arguments], cwd=world.repo, env=world.env, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("operation", ["sync", "edit", "delete", "purge", "import", "rebuild"])
+@pytest.mark.parametrize("operation", OPERATIONS)
 def test_a_killed_command_ends_as_an_undisturbed_one(world, tmp_path, operation):
     arguments = prepare(world, operation)
     folders = [world.home.data.parent, world.home.roots.claude]
@@ -81,6 +93,7 @@ def test_a_killed_command_ends_as_an_undisturbed_one(world, tmp_path, operation)
         for folder in folders:
             shutil.rmtree(folder)
             shutil.copytree(tmp_path / folder.name, folder)
+        (world.user / ".claude.json").unlink(missing_ok=True)
         step, delay = chance.randrange(1, steps), chance.choice([0, chance.uniform(0, 0.03)])
         killed += doomed(world, step, delay, arguments).returncode == -signal.SIGKILL
         with suppress(NotFoundError):  # the deletion had got through
@@ -91,17 +104,23 @@ def test_a_killed_command_ends_as_an_undisturbed_one(world, tmp_path, operation)
     assert killed == KILLS
 
 
-def test_a_killed_migration_leaves_the_old_version_whole(world, monkeypatch):
+def test_a_migration_killed_after_any_statement_leaves_the_old_version_whole(world, monkeypatch):
     world.bank.retain(DECISION)
     world.memory.close()
-    program = (
-        "import os; from engine.store import migrations; from hindsight_tui.cli.main import run\n"
-        "def step(connection): connection.exec_driver_sql('ALTER TABLE fact ADD stars'); os.kill(os.getpid(), 9)\n"
-        "migrations.MIGRATIONS = [*migrations.MIGRATIONS, step]; run(['facts'])"
-    )
-    assert subprocess.run([sys.executable, "-c", program], env=world.env).returncode == -signal.SIGKILL
-    steps = [*migrations.MIGRATIONS, lambda connection: connection.exec_driver_sql("ALTER TABLE fact ADD stars")]
+    statements = [
+        "ALTER TABLE fact ADD stars",
+        "UPDATE fact SET stars = coalesce(stars, 0) + 1",
+        "CREATE TABLE new (x)",
+    ]
+    for done in range(1, len(statements) + 1):
+        program = (
+            "import os; from engine.store import migrations; from hindsight_tui.cli.main import run\n"
+            f"def step(database): list(map(database.exec_driver_sql, {statements[:done]})); os.kill(os.getpid(), 9)\n"
+            "migrations.MIGRATIONS = [*migrations.MIGRATIONS, step]; run(['facts'])"
+        )
+        assert subprocess.run([sys.executable, "-c", program], env=world.env).returncode == -signal.SIGKILL
+    steps = [*migrations.MIGRATIONS, lambda connection: list(map(connection.exec_driver_sql, statements))]
     monkeypatch.setattr(migrations, "MIGRATIONS", steps)
     assert "UTC" in invoke("facts")
     with closing(sqlite3.connect(world.home.database)) as database:
-        assert database.execute("SELECT count(*), max(stars) FROM fact").fetchone() == (1, None)
+        assert database.execute("SELECT stars FROM fact").fetchall() == [(1,)]
