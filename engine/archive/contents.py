@@ -1,7 +1,7 @@
 """A bank apart from any database: what an export writes and an import reads. The annotations validate a file."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ from engine.values import Kind, Role
 FOLDER = "hindsight-tui"  # our own entries in an archive, which a server passes over
 VERSION = 1
 
+Item = TypeVar("Item")
+Many = Annotated[list[Item], Field(fail_fast=True)]  # or millions of bad items would each make an error
 Moment = Annotated[float, Field(ge=0, lt=253_402_300_800)]  # before the year 10000
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Key = Annotated[str, Field(pattern=r"^[^\n]+$", max_length=500)]
@@ -27,8 +29,8 @@ class KeptTurn:
     role: Role
     via: Via
     said_at: Moment
-    sentences: list[str]
-    paths: list[str] = field(default_factory=list)
+    sentences: Many[str]
+    paths: Many[str] = field(default_factory=list)
     extraction: Count = 0
 
 
@@ -40,24 +42,24 @@ class KeptFact:
     text: str
     author: Role
     said_at: Moment
-    spans: list[tuple[Key, Key, Count, bool]]  # the telling's main turn, the turn, the sentence, and if it is a reason
+    spans: Many[tuple[Key, Key, Count, bool]]  # the telling's main turn, the turn, the sentence, and if it is a reason
     reason: str | None = None
     context: str = ""
-    entities: list[str] = field(default_factory=list)
+    entities: Many[str] = field(default_factory=list)
     superseded_by: FactId | None = None
     pinned: bool = False
     edited: bool = False
     muted: bool = False
     by_llm: bool = False
-    history: list[tuple[Moment, Label]] = field(default_factory=list)
+    history: Many[tuple[Moment, Label]] = field(default_factory=list)
 
 
 @dataclass(slots=True, repr=False)
 class KeptConversation:
     agent: Label
     session: str
-    turns: list[KeptTurn] = field(default_factory=list)
-    facts: list[KeptFact] = field(default_factory=list)  # those whose main turn is here
+    turns: Many[KeptTurn] = field(default_factory=list)
+    facts: Many[KeptFact] = field(default_factory=list)  # those whose main turn is here
     forked_from: Key | None = None
 
 
@@ -67,10 +69,10 @@ class Overlay:
 
     origin: str  # tells whether the keyed hashes were made with this database's key
     policy: str | None = None  # as Hindsight's memory_defense JSON
-    tombstones: list[Key] = field(default_factory=list)
-    deleted: list[FactId] = field(default_factory=list)
-    links: list[tuple[FactId, FactId, bool]] = field(default_factory=list)
-    verdicts: list[tuple[FactId, FactId, bool | None]] = field(default_factory=list)  # an LLM's, on the same question
+    tombstones: Many[Key] = field(default_factory=list)
+    deleted: Many[FactId] = field(default_factory=list)
+    links: Many[tuple[FactId, FactId, bool]] = field(default_factory=list)
+    verdicts: Many[tuple[FactId, FactId, bool | None]] = field(default_factory=list)  # an LLM's, on the same question
 
 
 @dataclass(slots=True, repr=False)

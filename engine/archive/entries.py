@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from engine.errors import InvalidInputError
 
 MAX_ENTRY_BYTES = 256 * 2**20  # for an entry that is read
+MAX_ENTRY_VALUES = 20_000_000  # parsed, a value of two bytes takes dozens
 MAX_TOTAL_BYTES = 2 * 2**30
 MAX_ENTRIES = 500_000
 _ESCAPES = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
@@ -54,6 +55,8 @@ class Entries:
             raise refusal(f"{name[:80]} inflates past the limit of {MAX_ENTRY_BYTES // 2**20} MB for one entry")
         with self._archive.open(entry) as stream:
             data = stream.read(entry.file_size + 1)  # a bare read() would inflate all of an entry that lies about it
+        if sum(map(data.count, b",[{")) > MAX_ENTRY_VALUES:
+            raise refusal(f"{name[:80]} holds more than the limit of {MAX_ENTRY_VALUES:,} values for one entry")
         try:
             return shape.validate_json(data.removeprefix(codecs.BOM_UTF8))
         except ValidationError as error:

@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.archive.contents import KeptConversation, KeptFact, KeptTurn
+from engine.archive.contents import KeptConversation, KeptFact, KeptTurn, Many
 from engine.archive.spelling import Line, kind_and_author, moment_of, read_dialogue, split_reason
 from engine.defense.redaction import without_private
-from engine.retain.derive import WITH_MODEL, fact_id
+from engine.retain.derive import fact_id
+from engine.retain.draft import EXTRACTOR_VERSION
 from engine.retain.entities import MAX_ENTITIES, find_entities
 from engine.retain.sentences import split_sentences
 from engine.sources.reader import without_added_blocks
@@ -32,7 +33,7 @@ class Memory(BaseModel):
     event_date: str | None = None
     created_at: str | None = None
     metadata: Any = None
-    entities: list[str] | None = None
+    entities: Many[str] | None = None
     chunk_index: int | None = None
     document_id: str | None = None
 
@@ -46,8 +47,8 @@ class Document(BaseModel):
     id: str
     original_text: str | None = None
     created_at: str | None = None
-    chunks: list[Chunk] = []
-    facts: list[Memory] = []
+    chunks: Many[Chunk] = []
+    facts: Many[Memory] = []
 
 
 class Converter:
@@ -93,7 +94,7 @@ class _Conversion:
 
     def _convert_text(self, chunks: dict[int, str]) -> None:
         facts = self._document.facts
-        extraction = WITH_MODEL if facts or self._invalidated else 0
+        extraction = EXTRACTOR_VERSION if facts or self._invalidated else 0
         times = {memory.chunk_index: self._time_of(memory) for memory in facts}
         turns = {
             index: self._add_turn(Line("agent", text, times.get(index)), "document", extraction)
@@ -138,7 +139,7 @@ class _Conversion:
             return
         kind, author = kind_and_author(memory.metadata if isinstance(memory.metadata, dict) else None)
         if main is None:
-            main = self._add_turn(Line(author, words, said_at), "document", WITH_MODEL)
+            main = self._add_turn(Line(author, words, said_at), "document", EXTRACTOR_VERSION)
             sources = [*((main, index) for index in range(len(main.sentences))), *sources]
         self._repeats[key := (main.uuid, words)] += 1
         name = fact_id(self._database.digest(*key), self._repeats[key])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from engine.archive.contents import FOLDER, VERSION, Contents, KeptConversation, Overlay
+from engine.archive.contents import FOLDER, VERSION, Contents, KeptConversation, Many, Overlay
 from engine.archive.entries import Entries, open_entries, refusal
 from engine.archive.foreign import Converter, Document, Memory
 from engine.archive.snapshot import origin_of
@@ -74,7 +74,7 @@ def _read_hindsights(
     database: Database, entries: Entries, manifest: _Manifest, names: list[str], progress: Progress
 ) -> Contents:
     def memories(name: str) -> list[Memory]:
-        return entries.parse(name, TypeAdapter(list[Memory])) if name in entries else []
+        return entries.parse(name, TypeAdapter(Many[Memory])) if name in entries else []
 
     converter = Converter(database, memories("data/invalidated_memory_units.json"))
     shape, conversations = TypeAdapter(Document), {}

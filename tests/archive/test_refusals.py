@@ -65,6 +65,20 @@ def test_an_entry_that_hides_its_size_is_not_inflated(world, tmp_path):
     assert peak < 5 * 2**20
 
 
+def test_a_flood_of_bad_values_is_refused_at_the_first_or_unparsed(world, tmp_path, monkeypatch):
+    archive = zipped(tmp_path / "flood.zip", hindsight_entries({"id": "a", "facts": [{}] * 100_000}))
+    database = world.memory.database
+    tracemalloc.start()
+    with pytest.raises(InvalidInputError, match=r"facts\.0\.text"):
+        read_archive(database, archive, quietly)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * 2**20
+    monkeypatch.setattr(limits, "MAX_ENTRY_VALUES", 100_000)
+    with pytest.raises(InvalidInputError, match="100,000 values"):
+        read_archive(database, archive, quietly)
+
+
 def test_a_fact_that_cites_a_missing_turn(world, laptop, tmp_path):
     world.bank.retain("Prices include tax.")
     with zipfile.ZipFile(export(world, tmp_path / "bank.zip")) as archive:

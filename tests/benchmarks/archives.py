@@ -14,7 +14,7 @@ from engine.archive.adoption import Adoption
 from engine.archive.cleaning import Cleaned
 from engine.archive.contents import Contents, KeptConversation, KeptFact, KeptTurn, Overlay
 from engine.home import Home
-from engine.retain.derive import WITH_MODEL
+from engine.retain.draft import EXTRACTOR_VERSION
 from engine.retain.entities import find_entities
 from engine.store.changes import Changes
 from tests.benchmarks.recall_scale import LINES, TURNS_PER_CONVERSATION
@@ -28,7 +28,7 @@ def fill(world, count):
         if not place:
             conversations.append(KeptConversation("claude-code", name))
         text, at = f"{LINES[line]} (step {number})", 1.7e9 + number
-        turn = KeptTurn(name, name, place + 1, place + 1, "user", "said", at, [text], extraction=WITH_MODEL)
+        turn = KeptTurn(name, name, place + 1, place + 1, "user", "said", at, [text], extraction=EXTRACTOR_VERSION)
         fact = KeptFact(name, name, "note", text, "user", at, [(name, name, 0, False)], entities=names[line])
         fact.context = f"{LINES[line - 1]} (step {number - 1})"
         conversations[-1].turns.append(turn)
