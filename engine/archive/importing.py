@@ -44,7 +44,7 @@ def import_contents(database: Database, bank_id: int, contents: Contents, progre
     database.erase_freed_bytes()
     erased = len(before.items() - _words_of_facts(database, bank_id).items()) if before else 0
     if contents.overlay.policy is None:  # a server's conversations, whose decisions are still to be found
-        refine(database, bank_id, None, progress)
+        refine(database, bank_id, progress)
         added = replace(added, facts=len(_words_of_facts(database, bank_id).keys() - before.keys()))
     if not (registry := Registry(database)).folders(bank_id):  # so following it opts no repository in
         registry.follow(bank_id)

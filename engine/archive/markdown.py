@@ -1,9 +1,9 @@
 """Facts as Markdown, in which their words stay text."""
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 
+from engine.dates import local_day
 from engine.values import KINDS, Fact
 
 # Claude Code reads the file that "@path" names into its context, unless it is in a code span. So it becomes one.
@@ -21,8 +21,7 @@ def markdown_lines(bank: str, facts: Sequence[Fact]) -> Iterator[str]:
         if members:
             yield from ("", f"## {heading}", "")
         for fact in members:
-            day = time.strftime("%Y-%m-%d", time.localtime(fact.said_at))
-            yield f"- {day}, {fact.author}: {inert(fact.text)}"
+            yield f"- {local_day(fact.said_at)}, {fact.author}: {inert(fact.text)}"
             if fact.reason:
                 yield f"  - Why: {inert(fact.reason)}"
 

@@ -1,9 +1,9 @@
 """How facts are put to an agent."""
 
 import re
-import time
 from collections.abc import Iterable
 
+from engine.dates import local_day
 from engine.sources.reader import ADDED_TAGS
 from engine.values import Fact
 
@@ -19,10 +19,9 @@ _LONGEST_TEXT, _LONGEST_REASON = 420, 280
 
 
 def fact_line(fact: Fact, whole: bool = False) -> str:
-    day = time.strftime("%Y-%m-%d", time.localtime(fact.said_at))
     kind = fact.kind if fact.author == "user" else f"agent's {fact.kind}"
     why = f" (why: {_line(fact.reason, None if whole else _LONGEST_REASON)})" if fact.reason else ""
-    return f"{day} {kind}: {_line(fact.text, None if whole else _LONGEST_TEXT)}{why}"
+    return f"{local_day(fact.said_at)} {kind}: {_line(fact.text, None if whole else _LONGEST_TEXT)}{why}"
 
 
 def memory_block(facts: Iterable[Fact]) -> tuple[str, list[Fact]]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
-from engine.llm.passages import Passage, day_said
+from engine.dates import local_day
+from engine.llm.passages import Passage
 from engine.llm.proposals import Proposal
 from engine.retain.draft import Draft, Span
 from engine.retain.entities import MAX_ENTITIES, entity_key, find_entities
@@ -68,7 +69,7 @@ class Grounds:
         }
         return Draft(
             kind,
-            _dated(proposal, set(map(day_said, self._passage.turns))),
+            _dated(proposal, {local_day(each.said_at) for each in self._passage.turns}),
             turn.role,
             tuple(spans),
             reason,

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, func
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
+from engine.dates import local_day
 from engine.llm.model import Llm
-from engine.llm.passages import day_said
 from engine.llm.provider import UnusableReplyError
 from engine.llm.replies import listed_in, number_in
 from engine.llm.request import Request
@@ -86,7 +86,7 @@ def judge(database: Database, bank_id: int, llm: Llm, pairs: Sequence[Pair]) -> 
 
 def _shown(llm: Llm, fact: Any) -> str:
     [text] = llm.screened([f"{fact.text} (why: {fact.reason})" if fact.reason else fact.text])
-    return f"{day_said(fact)}: {text[:_LONGEST_TEXT]}"
+    return f"{local_day(fact.said_at)}: {text[:_LONGEST_TEXT]}"
 
 
 def _store(database: Database, bank_id: int, pairs: Sequence[Pair], verdicts: dict[int | None, bool]) -> None:

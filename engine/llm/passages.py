@@ -1,7 +1,6 @@
 """The turns that the LLM has not read, and the passages in which it gets them."""
 
 import json
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -10,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, LargeBinary, cast, exists, func
 from sqlmodel import col, select
 
+from engine.dates import local_day
 from engine.retain.sentences import split_sentences
 from engine.store.llm_tables import ReadingRow
 from engine.store.tables import ConversationRow, TurnRow
@@ -48,13 +48,9 @@ class Passage:
         lines = []
         for number, (turn, text) in enumerate(zip(self.turns, texts, strict=True), 1):
             shown = _excerpt(text, LEAD_IN_BYTES if number <= self.lead_in else TURN_BYTES)
-            line = {"turn": number, "role": turn.role, "date": day_said(turn), "text": shown}
+            line = {"turn": number, "role": turn.role, "date": local_day(turn.said_at), "text": shown}
             lines.append(json.dumps(line, ensure_ascii=False))
         return "\n".join(lines)
-
-
-def day_said(turn: Any) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(turn.said_at))
 
 
 def turns_read(connection: Connection, bank_id: int) -> int:

@@ -11,6 +11,7 @@ from sqlalchemy import Executable, func
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
+from engine.dates import local_day
 from engine.llm.options import LlmOptions
 from engine.llm.provider import CLAUDE_CODE, LlmError, Provider
 from engine.store.database import Database
@@ -36,7 +37,7 @@ def spent(database: Database, today: bool) -> Spent:
     totals = select(func.total(SpendingRow.requests), func.total(SpendingRow.tokens), func.total(SpendingRow.dollars))
     with database.reading() as connection:
         requests, tokens, dollars = connection.execute(
-            totals.where(SpendingRow.day == _day()) if today else totals
+            totals.where(SpendingRow.day == local_day(time.time())) if today else totals
         ).one()
     return Spent(int(requests), int(tokens), dollars)
 
@@ -44,7 +45,7 @@ def spent(database: Database, today: bool) -> Spent:
 def reserve(database: Database, options: LlmOptions, most: Spent) -> str:
     """Counts the most that a request can cost before it goes, so that neither a kill nor another process gets past
     the cap. Returns the day to `correct`."""
-    day = _day()
+    day = local_day(time.time())
     with database.writing() as connection:
         tokens, dollars = connection.execute(_added(day, most)).one()
         if tokens > options.daily_tokens or (most.dollars and dollars > options.daily_dollars):
@@ -68,10 +69,6 @@ def _added(day: str, more: Spent) -> Executable:
     raised = {name: func.max(getattr(SpendingRow, name) + amount, 0) for name, amount in amounts.items()}
     row = insert(SpendingRow).values(day=day, **amounts).on_conflict_do_update(set_=raised)
     return row.returning(col(SpendingRow.tokens), col(SpendingRow.dollars))
-
-
-def _day() -> str:
-    return time.strftime("%Y-%m-%d")
 
 
 @lru_cache(maxsize=8)

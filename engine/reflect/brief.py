@@ -1,12 +1,12 @@
 """The answer that needs no LLM: what holds now on a subject, why, what it replaced, and what is connected to it."""
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 
 from sqlalchemy import text
 
 from engine.bank import Bank
+from engine.dates import local_day
 from engine.local_bank import LocalBank
 from engine.recall.relevance import WORTH_INJECTING
 from engine.reflect.citations import Citations, quoted
@@ -61,13 +61,16 @@ def write_brief(bank: Bank, question: str, hits: Sequence[Hit]) -> Answer:
     cite = Citations()
     lines = ["Decided" if decisions else "No decision or rule was found on that."]
     for fact in decisions:
-        lines += [f"- {quoted(fact.text)} ({day_of(fact)}) {cite(fact)}", *_why(fact, "  ")]
+        lines += [f"- {_dated(fact)} {cite(fact)}", *_why(fact, "  ")]
         for older in _replaced_by(bank, fact):
-            lines += [f"  Replaced: {quoted(older.text)} ({day_of(older)}) {cite(older)}", *_why(older, "    ")]
+            lines += [
+                f"  Replaced: {_dated(older)} {cite(older)}",
+                *_why(older, "    "),
+            ]
     if connected:
         lines += ["", "Connected"]
     for fact in connected:
-        origin = f"{fact.kind}, {fact.author}, {day_of(fact)}"
+        origin = f"{fact.kind}, {fact.author}, {local_day(fact.said_at)}"
         lines += [f"- {_shortened(quoted(fact.text))} ({origin}) {cite(fact)}", *_why(fact, "  ")]
     return Answer("\n".join(lines), cite.facts)
 
@@ -81,8 +84,8 @@ def _replaced_by(bank: Bank, fact: Fact) -> list[Fact]:
         return list(facts_by_row(connection, rows).values())
 
 
-def day_of(fact: Fact) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(fact.said_at))
+def _dated(fact: Fact) -> str:
+    return f"{quoted(fact.text)} ({local_day(fact.said_at)})"
 
 
 def _why(fact: Fact, indent: str) -> Iterator[str]:

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
+from engine.dates import local_day
 from engine.llm.model import Llm
 from engine.llm.provider import UnusableReplyError
 from engine.llm.request import Request
-from engine.reflect.brief import UNKNOWN, day_of
+from engine.reflect.brief import UNKNOWN
 from engine.reflect.citations import Citations, quoted
 from engine.retain.sentences import split_sentences
 from engine.values import Answer, Fact
@@ -75,7 +76,13 @@ class Reasoning:
         for fact in self._facts.values():
             text, why = (quoted(each)[:_LONGEST_FACT] for each in self._llm.screened([fact.text, fact.reason or ""]))
             successor = fact.superseded_by and numbers.get(fact.superseded_by, "a later decision")
-            shown = {"fact": numbers[fact.id], "kind": fact.kind, "by": fact.author, "date": day_of(fact), "text": text}
+            shown = {
+                "fact": numbers[fact.id],
+                "kind": fact.kind,
+                "by": fact.author,
+                "date": local_day(fact.said_at),
+                "text": text,
+            }
             shown |= {name: value for name, value in (("why", why), ("replaced_by", successor)) if value}
             lines.append(json.dumps(shown, ensure_ascii=False))
         searched = [f"Searched already: {words}" for words in self._searches]

@@ -1,8 +1,8 @@
 """Reflect and pages as text for an agent. Facts that the user muted are left out."""
 
 from engine.bank import Bank
+from engine.dates import local_day
 from engine.reflect.answering import reflect
-from engine.reflect.brief import day_of
 from engine.reflect.markdown import as_markdown
 from engine.reflect.pages import all_pages, find_page
 from engine.reflect.values import Page
@@ -13,7 +13,8 @@ _MOST_CHARACTERS = 20_000  # Claude Code takes at most 25,000 tokens from a tool
 def reflect_text(bank: Bank, question: str) -> str:
     answer = reflect(bank, question, for_agent=True)
     sources = [
-        f"[{number}] id {fact.id}, {fact.kind}{' (replaced)' * bool(fact.superseded_by)}, {fact.author}, {day_of(fact)}"
+        f"[{number}] id {fact.id}, {fact.kind}{' (replaced)' * bool(fact.superseded_by)}, {fact.author}, "
+        f"{local_day(fact.said_at)}"
         for number, fact in enumerate(answer.facts, 1)
     ]
     notes = [f"Note: {notice}" for notice in answer.notices]

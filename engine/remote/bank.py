@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from engine.archive.spelling import labels, moment_of, with_reason
+from engine.archive.spelling import labels, moment_of
 from engine.bank import Change, FactList
 from engine.errors import HindsightError, InvalidInputError, NotFoundError
 from engine.progress import Progress, quietly
@@ -161,11 +161,12 @@ class RemoteBank:
         return Neighbourhood(Entity(name, total), [Entity(*each) for each in shared.most_common()], facts)
 
     def retain(self, text: str, reason: str | None = None, kind: Kind | None = None, by: Role = "user") -> None:
-        words = with_reason(self.outgoing.fact(text), self.outgoing.reason(reason))
+        words = self.outgoing.fact(text, reason)
         self._retain(f"manual:{uuid.uuid4()}", words, "manual", labels(kind or "note", by), find_entities(words))
 
     def add_document(self, title: str, content: str, by: Role = "user") -> None:
-        self._retain(self.outgoing.fact(title), self.outgoing.document(content), "document", labels("note", by))
+        content = self.outgoing.document(content)  # first, since it may be what gives away a value in the title
+        self._retain(self.outgoing.fact(title), content, "document", labels("note", by))
 
     def edit(
         self,
@@ -216,7 +217,7 @@ class RemoteBank:
         return memories.fact_of(memory)
 
     def _rewrite(self, fact_id: str, text: str, reason: str | None) -> None:
-        self.patch(fact_id, text=with_reason(self.outgoing.fact(text), self.outgoing.reason(reason)))
+        self.patch(fact_id, text=self.outgoing.fact(text, reason))
 
     def _set_state(self, fact_ids: list[str], state: str) -> None:
         for fact_id in fact_ids:

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from engine.archive.spelling import with_reason
 from engine.errors import InvalidInputError
 from engine.sources.turn import MAX_TURN_CHARACTERS
 from engine.store.database import Database
@@ -29,13 +30,10 @@ class Outgoing:
     def is_clean(self, text: str) -> bool:
         return not text or self._screen(text := encodable(text)).text == text
 
-    def fact(self, text: str) -> str:
-        from engine.curate.manual import screened_text
+    def fact(self, text: str, reason: str | None = None) -> str:
+        from engine.curate.manual import screened_fields
 
-        return screened_text(self._screen, text)
-
-    def reason(self, text: str | None) -> str | None:
-        return self.fact(text) if text and text.strip() else None
+        return with_reason(**screened_fields(self._screen, text, reason or ""))
 
     def document(self, text: str) -> str:
         if not text.strip() or len(text) > MAX_TURN_CHARACTERS:

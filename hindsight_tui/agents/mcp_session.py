@@ -34,10 +34,16 @@ class Session:
 
     def keep_following(self) -> None:
         """Also keeps this process ready to hold the lease, so that the hook finds a warm engine."""
+        warm = False
         while not self._closed.is_set():
             with suppress(Exception, CancelledError):  # hindsight_diagnose meets the same failure, and reports it
                 memory, bank = self._open()
-                memory.service.follow(memory.registry.names(followed_only=True).keys() & {bank.id})
+                holder = memory.service.follow(memory.registry.names(followed_only=True).keys() & {bank.id})
+                if holder.pid == os.getpid() and not warm:
+                    from engine.defense.detect.vendors import load_early
+
+                    load_early(memory.home.cache)  # or some prompt would wait for it
+                    warm = True
             self._closed.wait(1)
 
     def close(self, seconds: float) -> None:

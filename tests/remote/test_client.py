@@ -44,6 +44,13 @@ def test_a_server_that_ignores_the_offset_is_not_asked_for_ever(world, stand_in)
     assert len(list(bank_on(world, stand_in.url).client.items("banks/team/memories/list", size=2))) == 2
 
 
+def test_a_value_that_only_the_reason_or_the_content_gives_away_is_not_sent(world, stand_in):
+    bank, one, other = bank_on(world, stand_in.url), fill("{alnum:24}"), fill("{alnum:30}")[::-1]
+    bank.retain(f"Staging takes {one}", f"DB_PASSWORD={one}")
+    bank.add_document(f"About {other}", f"DB_PASSWORD={other}")
+    assert len(stand_in.documents) == 2 and one not in stand_in.sent() and other not in stand_in.sent()
+
+
 def test_a_secret_in_the_filter_is_found_without_being_sent(world, stand_in):
     stand_in.memories = [memory(f"Sign in with {github_token()}"), memory("Sign out at night")]
     assert len(bank_on(world, stand_in.url).facts(FactFilter(github_token()))) == 1
