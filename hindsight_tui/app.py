@@ -51,7 +51,7 @@ class HindsightApp(App[None]):
         super().__init__()
         self.workspace = Workspace(memory, bank)
         self.jobs = Jobs(self)
-        self.view = self._build("facts")
+        self.view = view_class("facts")(self.workspace, "facts")
         self._reading = Reading(bank)
         self._top_bar = TopBar(TABS, self._reading)
         self._bank_list = BankList(self.workspace)
@@ -71,6 +71,7 @@ class HindsightApp(App[None]):
         self._arrive(self.view)
         self.view.reload()
         self.set_timer(_WATCH_DELAY_SECONDS, self._pulse.start)
+        self.call_after_refresh(self._prepare, *TABS)
         self.watch(self, "theme", self._remember_theme, init=False)
         gc.freeze()  # what is loaded by now stays for good, and walking it again causes pauses
         gc.enable()
@@ -97,12 +98,9 @@ class HindsightApp(App[None]):
         yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
 
     async def action_show(self, name: str) -> None:
-        view = next((view for view in self._body.query_children(View) if view.id == name), None)
-        with self.batch_update():
-            self.view.display = False
-            if view is None:
-                await self._body.mount(view := self._build(name))
-            self._arrive(view)
+        view = await self._mounted(name)
+        self.view.display = False
+        self._arrive(view)
         self.call_after_refresh(view.reload)  # its thread would slow the drawing
 
     async def action_step(self, step: int) -> None:
@@ -116,11 +114,13 @@ class HindsightApp(App[None]):
             self._bank_list.summon()
 
     def action_undo(self) -> None:
-        def undone(_: None) -> None:
-            self.notify("Undone.")
+        def undone(name: str, _: None) -> None:
+            self.notify("Undone." if name == self.workspace.bank.name else f"Undone, in {name}.")
             self.post_message(BankChanged())
 
-        self.jobs.run(self.workspace.undoable.pop().undo, undone)
+        if not self.jobs.is_running("undo"):  # changes must be taken back in their order
+            name, change = self.workspace.undoable.pop()
+            self.jobs.run(change.undo, partial(undone, name), key="undo")
 
     def action_help(self) -> None:
         from hindsight_tui.dialogs.help import HelpDialog, described_bindings
@@ -165,12 +165,27 @@ class HindsightApp(App[None]):
         self._pulse.hurry()
         self._top_bar.show_reading(Reading(message.bank))
         await self._body.remove_children(View)
-        await self._body.mount(view := self._build(str(self.view.id)))
-        self._arrive(view)
-        view.reload()
+        self._arrive(await self._mounted(str(self.view.id)))
+        self.view.reload()
+        self.call_after_refresh(self._prepare, *TABS)
 
-    def _build(self, name: str) -> View:
-        return view_class(name)(self.workspace, name)
+    async def _mounted(self, name: str) -> View:
+        view = next((view for view in self._body.query_children(View) if view.id == name), None)
+        if view is None:
+            view = view_class(name)(self.workspace, name)
+            view.display = False
+            await self._body.mount(view)
+        return view
+
+    def _prepare(self, name: str, *later: str) -> None:
+        """Gets the views ready one by one, between key presses, so that the first visit is as quick as any."""
+
+        async def mount() -> None:
+            await self._mounted(name)
+            if later:
+                self._prepare(*later)
+
+        self.jobs.run(partial(view_class, name), lambda _: self.call_later(mount))
 
     def _arrive(self, view: View) -> None:
         self.view, view.display = view, True

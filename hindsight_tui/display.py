@@ -4,6 +4,7 @@ import re
 import time
 from datetime import UTC, datetime
 
+from engine.dates import local_day
 from engine.values import Fact, FactFilter
 
 # Control characters and bidirectional overrides, which could redraw the terminal or disguise text.
@@ -40,6 +41,13 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def fitted(text: str, cells: int) -> str:
+    """Padded or cut to that width on a terminal, where a Japanese character takes two cells."""
+    from rich.cells import cell_len, set_cell_size
+
+    return set_cell_size(text, cells) if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1)}…"
+
+
 def glyph(fact: Fact) -> str:
     return "◇" if fact.superseded_by else GLYPHS[fact.kind]
 
@@ -55,10 +63,6 @@ def age(moment: float) -> str:
 
 def local_time(moment: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
     return time.strftime(pattern, time.localtime(moment))
-
-
-def local_day(moment: float) -> str:
-    return local_time(moment, "%Y-%m-%d")
 
 
 def iso_time(moment: float) -> str:

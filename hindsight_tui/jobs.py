@@ -33,13 +33,16 @@ class Jobs:
         job = partial(self._work, (work, done, failed), key)
         self._owner.run_worker(job, description="job", thread=True)  # by default the description holds the arguments
 
+    def is_running(self, key: str) -> bool:
+        return key in self._next
+
     def _work(self, job: _Job, key: str | None) -> None:
         work, done, failed = job
         report: Callable[[], object]
         try:
-            report = partial(done or (lambda _: None), work())
+            report = partial(done or _nothing, work())
         except CancelledError:
-            return
+            report = _nothing
         except Exception as error:
             report = partial(failed or partial(self._owner.app.notify, severity="error"), describe(error))
         self._owner.call_later(self._finish, report, key)
@@ -49,3 +52,7 @@ class Jobs:
         report()
         if waiting and key not in self._next:
             self.run(*waiting, key=key)
+
+
+def _nothing(*_: object) -> None:
+    pass

@@ -10,6 +10,7 @@ from textual.message import Message
 
 from engine.bank import Bank
 from engine.errors import CancelledError, HolderSilentError, describe
+from engine.sources.tail import stamp_of
 from engine.values import BankSummary, Status, Work
 from hindsight_tui.workspace import Workspace
 
@@ -57,7 +58,7 @@ class Pulse:
         self._stopped = threading.Event()
         self._reading = Reading(workspace.bank)
         self._survey_at = self._quiet_until = 0.0
-        self._stamp: list[tuple[int, int]] = []
+        self._stamp: list[str] = []
         self._changed_lately = False
         self._names: dict[int, str] = {}
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -141,9 +142,8 @@ class Pulse:
         return " · ".join(filter(None, [server, None if server and model == provider.LOCAL_ONLY else model]))
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _stamp(path: Path) -> str:
     try:
-        status = path.stat()
+        return stamp_of(path.stat())
     except OSError:
-        return 0, 0
-    return status.st_mtime_ns, status.st_size
+        return ""

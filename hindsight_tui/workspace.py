@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Workspace:
     memory: Memory
     bank: Bank
-    undoable: list[Change] = field(default_factory=list)
+    undoable: list[tuple[str, Change]] = field(default_factory=list)  # each with its bank's name
     catching_up: bool = True  # until the bank is known to have been read to its end
     work: Work | None = None  # a long job that a view runs, shown in the top bar
 
@@ -29,6 +29,9 @@ class Workspace:
     @property
     def remote(self) -> "RemoteBank | None":
         return None if self.local else cast("RemoteBank", self.bank)
+
+    def keep_undo(self, change: Change) -> None:
+        self.undoable.append((self.bank.name, change))
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for such a job, which sets `work` back to None when it ends."""

@@ -1,13 +1,11 @@
 """A local bank's facts as a list that holds only their row numbers."""
 
-from dataclasses import replace
-
 from sqlmodel import col, select
 
 from engine.store.database import Database
-from engine.store.facts import fact_rows, facts_by_row, matching
+from engine.store.facts import facts_by_row, matching
+from engine.store.row_cache import row_cache
 from engine.store.tables import FactRow
-from engine.store.word_filter import word_filter
 from engine.values import Fact, FactFilter
 
 
@@ -21,9 +19,7 @@ class StoredFactList:
             col(FactRow.superseded_by).is_(None),
         )
         with database.reading() as connection:
-            self._rows = fact_rows(connection, bank_id, replace(wanted, words=""))
-            if wanted.words:
-                self._rows = word_filter(database, bank_id).narrow(connection, self._rows, wanted.words)
+            self._rows = row_cache(database, bank_id).rows(connection, wanted)
             leading = (
                 connection.scalars(current.order_by(col(FactRow.said_at).desc()).limit(lead)).all() if lead else []
             )

@@ -10,6 +10,7 @@ from hindsight_tui.agents.hook import AGENTS, run_hook
 from hindsight_tui.cli.options import (
     LEAVING_SECONDS,
     bank_option,
+    dry_run_option,
     json_option,
     open_local_bank,
     open_memory,
@@ -19,7 +20,6 @@ from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_ba
 from hindsight_tui.display import counted, iso_time, local_time
 
 agent_argument = click.argument("agent", type=click.Choice(AGENTS, case_sensitive=False))
-dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would change.")
 
 
 @click.command()
@@ -94,6 +94,8 @@ def activity(limit: int, prompts: bool, as_json: bool) -> None:
         return
     for event in events:
         say(f"{local_time(event.at)}  {event.action:<11} {summary(event)}")
+    if not events:
+        warn("Nothing has happened yet.")
 
 
 def _change(

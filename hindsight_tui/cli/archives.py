@@ -23,14 +23,14 @@ from hindsight_tui.cli.options import (
     open_remote_bank,
     yes_option,
 )
-from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, say, warn
+from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, report, say, warn
+from hindsight_tui.cli.reading import paged
 from hindsight_tui.display import counted, escaped_for_terminal
 
 if TYPE_CHECKING:
     from engine.archive.contents import Contents
 
 _FORMATS = {".zip": "zip", ".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown"}
-_PAGE = 1000
 
 
 @click.command()
@@ -98,10 +98,7 @@ def _write_facts(stream: IO[bytes], form: str, progress: Progress) -> int:
     from engine.archive.markdown import markdown_lines
 
     bank = open_bank()
-    listed, facts = bank.facts(FactFilter()), []
-    for start in range(0, len(listed), _PAGE):
-        progress("Exporting", start, len(listed))
-        facts += [fact for fact in listed.page(start, _PAGE) if fact]
+    facts = list(paged(bank.facts(FactFilter()), progress=progress))
     as_json = (escaped_for_terminal(json.dumps(fact_json(fact), ensure_ascii=False)) for fact in facts)
     lines = markdown_lines(bank.name, facts) if form == "markdown" else as_json
     stream.writelines(f"{line}\n".encode() for line in lines)
@@ -118,8 +115,8 @@ def import_archive(file: Path, as_json: bool) -> None:
 
     with progress_bar() as progress:
         contents = read_archive(open_memory().database, file, progress)
-        report, lines = (_send if open_remote_bank(create=True) else _store)(contents, progress)
-    print_json({**report, "left_out": contents.left_out}) if as_json else say("\n".join(lines))
+        figures, lines = (_send if open_remote_bank(create=True) else _store)(contents, progress)
+    report({**figures, "left_out": contents.left_out}, "\n".join(lines), as_json)
     if contents.left_out:
         warn(f"note: not imported: {', '.join(contents.left_out)}")
 
@@ -135,12 +132,15 @@ def _store(contents: "Contents", progress: Progress) -> tuple[dict[str, object],
     lines += _screening_lines(imported.secrets)
     if added.known_turns:
         lines.append(f"The bank already had {counted(added.known_turns, 'turn')}.")
+    if imported.erased:
+        lines.append(f"Deleted or reworded {counted(imported.erased, 'fact')} here, as the archive's bank had.")
     if added.deleted_turns:
         left = counted(added.deleted_turns, "turn")
         lines.append(f"Left out {left} that you deleted here. To get them back, import with --bank and a new name.")
     if imported.took_rules:
         lines.append('The bank took the archive\'s Memory Defense rules; "hindsight-tui defense" shows them.')
-    return {"bank": bank.name, **asdict(added), "secrets": imported.secrets, "took_rules": imported.took_rules}, lines
+    figures = {"secrets": imported.secrets, "erased": imported.erased, "took_rules": imported.took_rules}
+    return {"bank": bank.name, **asdict(added), **figures}, lines
 
 
 def _send(contents: "Contents", progress: Progress) -> tuple[dict[str, object], list[str]]:

@@ -4,8 +4,16 @@ from dataclasses import asdict
 
 import click
 
-from hindsight_tui.cli.options import bank_option, chosen_server, json_option, open_local_bank, open_memory, yes_option
-from hindsight_tui.cli.output import confirm, print_json, say
+from engine.values import BankSummary
+from hindsight_tui.cli.options import (
+    bank_option,
+    chosen_server,
+    json_option,
+    open_local_bank,
+    open_memory,
+    yes_option,
+)
+from hindsight_tui.cli.output import confirm, print_json, say_table, warn
 from hindsight_tui.cli.remotes import print_banks_on
 from hindsight_tui.display import counted
 
@@ -37,8 +45,16 @@ def banks(words: str, rename: str | None, merge_into: str | None, as_json: bool,
     if as_json:
         print_json({"banks": [asdict(bank) for bank in found]})
         return
-    width = max((len(bank.name) for bank in found), default=0)
-    for bank in found:
-        unused = f"not added, {counted(bank.transcripts, 'conversation')}"
-        state = counted(bank.facts, "fact") if bank.followed or bank.facts else unused
-        say(f"{bank.name:<{width}}  {state:<28}  {bank.folders[0] if bank.folders else ''}".rstrip())
+    say_table([(bank.name, _state(bank), bank.folders[0] if bank.folders else "") for bank in found])
+    if not found:
+        warn(
+            "No bank matches."
+            if words
+            else 'No banks yet. Run "hindsight-tui" or "hindsight-tui sync" in a repository.'
+        )
+
+
+def _state(bank: BankSummary) -> str:
+    if bank.followed or bank.facts:
+        return counted(bank.facts, "fact")
+    return f"not added, {counted(bank.transcripts, 'conversation')}"

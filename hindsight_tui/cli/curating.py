@@ -8,15 +8,15 @@ import click
 
 from engine.errors import InvalidInputError
 from engine.values import KINDS, Fact, FactFilter, Kind
-from hindsight_tui.cli.options import bank_option, json_option, open_bank, yes_option
-from hindsight_tui.cli.output import confirm, fact_json, print_json, say, say_fact, warn
+from hindsight_tui.cli.options import bank_option, dry_run_option, json_option, open_bank, yes_option
+from hindsight_tui.cli.output import confirm, fact_json, print_json, report, say, say_fact, warn
+from hindsight_tui.cli.stdin import read_text, text_or_stdin
 from hindsight_tui.display import counted, one_line
 from hindsight_tui.editor import edit_externally
 
 if TYPE_CHECKING:
     from engine.bank import Change
 
-_MAX_FILE_BYTES = 8 * 1024 * 1024
 kind_option = click.option("--kind", type=click.Choice(KINDS, case_sensitive=False))
 
 
@@ -37,12 +37,12 @@ def retain(
     bank = open_bank(create=True)
     if file:
         title = title or Path(file.name).as_posix()
-        bank.add_document(title, _read(file))
-        _report({"document": title}, "Added the document.", as_json)
-    elif fact := bank.retain(_typed(text or ""), reason, kind):
+        bank.add_document(title, read_text(file))
+        report({"document": title}, "Added the document.", as_json)
+    elif fact := bank.retain(text_or_stdin(text or ""), reason, kind):
         _print_fact(fact, as_json)
     else:
-        _report({}, "Sent to the server, which makes its own facts from it.", as_json)
+        report({}, "Sent to the server, which makes its own facts from it.", as_json)
 
 
 @click.command()
@@ -71,7 +71,7 @@ def edit(
     fact = bank.detail(fact_id).fact
     text = words if text is None else text
     if text is not None:
-        text = _typed(text)
+        text = text_or_stdin(text)
     elif (reason, kind, mute) == (None, None, None):
         if not sys.stdin.isatty():
             raise click.UsageError('give the new TEXT, or "-" to read it from standard input')
@@ -89,7 +89,7 @@ def edit(
 @click.argument("fact_ids", metavar="[ID]...", nargs=-1)
 @click.option("--conversation", metavar="ID", help="Delete this conversation's turns and facts.")
 @click.option("--whole-bank", is_flag=True, help="Delete everything in the bank, and stop following it.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@dry_run_option
 @bank_option
 @json_option
 @yes_option
@@ -116,7 +116,7 @@ def delete(
             bank.delete_conversation(conversation)
         else:
             bank.delete_bank()
-    _report({"facts": count, "deleted": not dry_run}, f"{'Would delete' if dry_run else 'Deleted'} {what}.", as_json)
+    report({"facts": count, "deleted": not dry_run}, f"{'Would delete' if dry_run else 'Deleted'} {what}.", as_json)
 
 
 @click.command()
@@ -127,20 +127,6 @@ def link(fact_ids: tuple[str, str], unlink: bool) -> None:
     """Say that the later of two facts replaces the earlier."""
     open_bank().link(*fact_ids, linked=not unlink)
     say("Both now hold." if unlink else "The later fact now replaces the earlier.")
-
-
-def _typed(text: str) -> str:
-    return _read(sys.stdin.buffer) if text == "-" else text
-
-
-def _read(file: BinaryIO) -> str:
-    data = file.read(_MAX_FILE_BYTES + 1)
-    if len(data) > _MAX_FILE_BYTES:
-        raise InvalidInputError(f"the text is larger than {_MAX_FILE_BYTES // 2**20} MB")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInputError(f"the text is not UTF-8 (at byte {error.start}); save it as UTF-8") from None
 
 
 def _mention_others(change: "Change") -> None:
@@ -155,10 +141,3 @@ def _print_fact(fact: Fact, as_json: bool) -> None:
         print_json(fact_json(fact))
     else:
         say_fact(fact)
-
-
-def _report(data: dict[str, object], sentence: str, as_json: bool) -> None:
-    if as_json:
-        print_json(data)
-    else:
-        say(sentence)

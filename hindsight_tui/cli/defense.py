@@ -1,44 +1,18 @@
 """Showing and changing Memory Defense's rules."""
 
-import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from engine.errors import InvalidInputError
-from hindsight_tui.cli.options import bank_option, json_option, open_bank, yes_option
-from hindsight_tui.cli.output import confirm, print_json, say, warn
+from hindsight_tui.cli.options import bank_option, json_option, open_defense, yes_option
+from hindsight_tui.cli.output import confirm, print_json, report, say, warn
+from hindsight_tui.cli.stdin import read_text, read_value
 from hindsight_tui.wording.leaks import effect_text
 
 if TYPE_CHECKING:
     from engine.defense.values import GroupSetting
     from engine.desks import Desk
-
-_MAX_INPUT_BYTES = 1024 * 1024
-
-
-def open_defense(all_repos: bool = False) -> "Desk":
-    from engine.desks import defense_of
-
-    return defense_of(open_bank(), all_repos)
-
-
-def read_value(question: str) -> str:
-    """Never from an argument, which the shell's history and the process list would show."""
-    if sys.stdin.isatty():
-        return str(click.prompt(question, hide_input=True, err=True))
-    return _read(sys.stdin.buffer)
-
-
-def _read(file: BinaryIO) -> str:
-    data = file.read(_MAX_INPUT_BYTES + 1)
-    if len(data) > _MAX_INPUT_BYTES:
-        raise InvalidInputError("the input is larger than 1 MB")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInputError("the input is not UTF-8") from None
 
 
 @click.command()
@@ -88,7 +62,7 @@ def defense(
     rules = desk.default_rules if default else desk.rules
     with rules.together():
         if imported:
-            rules.import_hindsight(_read(imported))
+            rules.import_hindsight(read_text(imported))
         if added:
             rules.add_pattern(*added)
         if removed:
@@ -104,8 +78,8 @@ def defense(
     elif export:
         say(rules.export_hindsight())
     elif test:
-        preview = rules.preview(_read(sys.stdin.buffer))
-        print_json(asdict(preview)) if as_json else say("(blocked)" if preview.blocked else preview.text.rstrip("\n"))
+        preview = rules.preview(read_text())
+        report(asdict(preview), "(blocked)" if preview.blocked else preview.text.rstrip("\n"), as_json)
     elif changing and not as_json:
         later = ' "hindsight-tui defense --apply" applies it to what is already stored.'
         say("Saved for new banks." if default else f"Saved for new text.{later}")
@@ -133,7 +107,5 @@ def _apply(desk: "Desk", dry_run: bool, as_json: bool, yes: bool) -> None:
             warn(effect_text(effect, "To change"))
         confirm("Apply the rules to what is stored?", yes)
         effect = desk.apply_rules()
-    if as_json:
-        print_json({**asdict(effect), "applied": not dry_run})
-    else:
-        say(effect_text(effect, "Would change" if dry_run else "Changed"))
+    text = effect_text(effect, "Would change" if dry_run else "Changed")
+    report({**asdict(effect), "applied": not dry_run}, text, as_json)

@@ -8,15 +8,24 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from engine.errors import HindsightError, InvalidInputError
-from hindsight_tui.cli.defense import open_defense, read_value
-from hindsight_tui.cli.options import all_repos_option, bank_option, chosen_server, json_option, yes_option
-from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
+from engine.home import Home
+from hindsight_tui.cli.options import (
+    all_repos_option,
+    bank_option,
+    chosen_server,
+    dry_run_option,
+    json_option,
+    open_defense,
+    yes_option,
+)
+from hindsight_tui.cli.output import confirm, print_json, progress_bar, report, say, warn
+from hindsight_tui.cli.stdin import read_value
 from hindsight_tui.display import counted, iso_time, local_time, one_line
 from hindsight_tui.wording.leaks import (
-    NOTHING_TO_PURGE,
     SHREDS,
     exposure_lines,
     finding_state,
+    nothing_to_purge,
     plan_warnings,
     planned_lines,
     report_lines,
@@ -43,14 +52,14 @@ def scan(show: str | None, rotated: tuple[str, ...], harmless: tuple[str, ...], 
 
     Exits 1 if it finds any, and 2 if some file could not be scanned.
     """
-    defense = open_defense(all_repos)
+    defense = _open_to_scan(all_repos)
     for finding_id in rotated:
         defense.mark_rotated(finding_id)
     for finding_id in harmless:
         defense.mark_harmless(finding_id)
     if rotated or harmless:
         count = len(rotated + harmless)
-        print_json({"marked": count}) if as_json else say(f"Marked {counted(count, 'finding')}.")
+        report({"marked": count}, f"Marked {counted(count, 'finding')}.", as_json)
         return 0
     with progress_bar() as progress:
         defense.scan(progress)
@@ -73,6 +82,13 @@ def scan(show: str | None, rotated: tuple[str, ...], harmless: tuple[str, ...], 
     if unscanned:
         raise HindsightError(f"{counted(len(unscanned), 'file')} could not be scanned")
     return EXIT_FOUND if findings else 0
+
+
+def _open_to_scan(all_repos: bool) -> "Desk":
+    from engine.defense.detect.vendors import load_early
+
+    load_early(Home.from_environment().cache)  # on the other core, while this one imports
+    return open_defense(all_repos)
 
 
 def _finding_json(finding: "Finding") -> dict[str, Any]:
@@ -113,7 +129,7 @@ def _show(defense: "Desk", finding: "Finding", as_json: bool) -> None:
 @click.option("--finding", "finding_ids", metavar="ID", multiple=True, help="One finding. Repeatable.")
 @click.option("--stdin", "typed", is_flag=True, help="A value from standard input, or from a hidden prompt.")
 @click.option("--transcripts", is_flag=True, help="Overwrite it in the agents' own files too.")
-@click.option("--dry-run", is_flag=True, help="Only show the plan.")
+@dry_run_option
 @bank_option
 @all_repos_option
 @json_option
@@ -131,7 +147,7 @@ def purge(
     """Erase secrets for good, then check that the bytes are gone."""
     if [everything, bool(finding_ids), typed].count(True) != 1:
         raise click.UsageError("give --all, --finding or --stdin")
-    defense = open_defense(all_repos)
+    defense = _open_to_scan(all_repos)
     value = read_value("Value to purge") if typed else None
     with progress_bar() as progress:
         if value is None:
@@ -141,30 +157,30 @@ def purge(
     if dry_run:
         shown = {field.name: getattr(plan, field.name) for field in fields(plan) if field.repr}
         shown["values"] = list(map(asdict, plan.values))
-        print_json({"plan": shown}) if as_json else say(_plan_text(plan, transcripts))
+        report({"plan": shown}, _plan_text(plan, transcripts), as_json)
         return
     if plan.values:
         warn(_plan_text(plan, transcripts))
         confirm("Purge? This cannot be undone.", yes)
         _confirm_shredding(plan)
     with progress_bar() as progress:
-        report = defense.purge(plan, transcripts, shred=True, progress=progress)
-    print_json(asdict(report)) if as_json else say("\n".join(report_lines(report)))
-    if report.copies_left and not transcripts:
+        purged = defense.purge(plan, transcripts, shred=True, progress=progress)
+    report(asdict(purged), "\n".join(report_lines(purged)), as_json)
+    if purged.copies_left and not transcripts:
         warn("Purge again with --transcripts to erase the copies that remain.")
-    for trouble in report.failures:
+    for trouble in purged.failures:
         warn(f"not cleaned: {trouble.path}: {trouble.reason}")
-    if report.failures:
-        raise HindsightError(f"the purge is incomplete in {counted(len(report.failures), 'place')}")
+    if purged.failures:
+        raise HindsightError(f"the purge is incomplete in {counted(len(purged.failures), 'place')}")
 
 
 def _plan_text(plan: "PurgePlan", transcripts: bool) -> str:
-    lines = planned_lines(plan)
+    lines = planned_lines(plan) or [nothing_to_purge(bool(plan.unscanned))]
     if plan.files:
         fate = "will be overwritten in place" if transcripts else "will be left alone; --transcripts includes them"
         lines.append(f"{counted(len(plan.files), 'file')} of the agents {fate}.")
     lines += [f"warning: {warning}" for warning in plan_warnings(plan, transcripts)]
-    return "\n".join(lines) or NOTHING_TO_PURGE
+    return "\n".join(lines)
 
 
 def _confirm_shredding(plan: "PurgePlan") -> None:

@@ -7,8 +7,14 @@ import click
 
 from engine.dates import parse_moment
 from engine.errors import InvalidInputError
-from hindsight_tui.cli.options import bank_option, json_option, open_local_bank, open_memory, yes_option
-from hindsight_tui.cli.output import confirm, print_json, progress_bar, say, warn
+from hindsight_tui.cli.options import (
+    bank_option,
+    json_option,
+    open_local_bank,
+    open_memory,
+    yes_option,
+)
+from hindsight_tui.cli.output import confirm, print_json, progress_bar, report, say, warn
 from hindsight_tui.display import counted
 from hindsight_tui.wording.llm import offer, reach, status_rows
 
@@ -84,13 +90,13 @@ def extract(since: str | None, retry: bool, dry_run: bool, stop: bool, as_json: 
     desk = _desk()
     if stop:
         desk.withdraw()
-        print_json({"approved": False}) if as_json else say("No more of this bank's conversations are sent.")
+        report({"approved": False}, "No more of this bank's conversations are sent.", as_json)
         return
     options, estimate = load_options(open_memory().home), desk.estimate(parse_moment(since) if since else None, retry)
     if dry_run:
         figures = {"model": estimate.provider.name, "host": estimate.provider.host}
         figures |= {name: getattr(estimate, name) for name in ("turns", "tokens", "dollars")}
-        print_json(figures) if as_json else say(offer(estimate, options))
+        report(figures, offer(estimate, options), as_json)
         return
     if not options.enabled:
         raise InvalidInputError('the LLM is off; "hindsight-tui llm on" turns it on')
@@ -103,10 +109,8 @@ def extract(since: str | None, retry: bool, dry_run: bool, stop: bool, as_json: 
 
 
 def _report(tally: "Tally", as_json: bool) -> None:
-    if as_json:
-        print_json(asdict(tally))
-    else:
-        say(f"Read {counted(tally.turns, 'turn')}: {counted(tally.facts, 'fact')} kept, {tally.dropped:,} dropped.")
+    text = f"Read {counted(tally.turns, 'turn')}: {counted(tally.facts, 'fact')} kept, {tally.dropped:,} dropped."
+    report(asdict(tally), text, as_json)
     if tally.failures:
         raise InvalidInputError(
             f"{counted(tally.failures, 'request')} gave nothing, so the offline facts stay there: {tally.cause}. "

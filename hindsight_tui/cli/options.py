@@ -12,6 +12,7 @@ from engine.home import Home
 
 if TYPE_CHECKING:
     from engine.bank import Bank
+    from engine.desks import Desk
     from engine.local_bank import LocalBank
     from engine.memory import Memory
     from engine.remote.bank import RemoteBank
@@ -40,6 +41,7 @@ def bank_option(command: Command) -> Command:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would change.")
 all_repos_option = click.option("--all-repos", is_flag=True, help="Every repository that has conversations on disk.")
 
 
@@ -95,3 +97,9 @@ def open_remote_bank(create: bool = False) -> "RemoteBank | None":
 
 def open_bank(create: bool = False) -> "Bank":
     return open_remote_bank(create) or open_local_bank(create)
+
+
+def open_defense(all_repos: bool = False) -> "Desk":
+    from engine.desks import defense_of
+
+    return defense_of(open_bank(), all_repos)

@@ -2,16 +2,17 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from engine.dates import local_day
 from engine.errors import InvalidInputError
 from engine.progress import Progress, quietly
 from engine.values import Fact, fact_as_data
-from hindsight_tui.display import escaped_for_terminal, glyph, iso_time, local_day, one_line, printable
+from hindsight_tui.display import escaped_for_terminal, fitted, glyph, iso_time, one_line, printable
 
 
 def say(text: str = "") -> None:
@@ -26,6 +27,21 @@ def print_json(value: object) -> None:
     """One line, flushed."""
     text = json.dumps(value, ensure_ascii=False, default=str)
     click.echo(escaped_for_terminal(text))
+
+
+def report(data: object, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        say(text)
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(fitted, row, widths)).rstrip())
 
 
 def confirm(question: str, yes: bool) -> None:
@@ -67,12 +83,12 @@ def progress_bar() -> Iterator[Progress]:
     )
     task = bar.add_task("")
 
-    def report(stage: str, done: int, total: int) -> None:
+    def draw(stage: str, done: int, total: int) -> None:
         bar.update(task, description=stage, completed=done, total=total)
         bar.start()
 
     try:
-        yield report
+        yield draw
     finally:
         if bar.live.is_started:
             bar.stop()

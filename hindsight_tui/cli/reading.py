@@ -1,15 +1,17 @@
 """Listing, recalling and walking facts."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import wraps
 from typing import Any
 
 import click
 
+from engine.bank import FactList
 from engine.dates import parse_moment
-from engine.values import KINDS, STRATEGIES, FactFilter, Query, Recalled, Strategy
+from engine.progress import Progress, quietly
+from engine.values import KINDS, STRATEGIES, Fact, FactFilter, Query, Recalled, Strategy
 from hindsight_tui.cli.options import bank_option, json_option, open_bank
 from hindsight_tui.cli.output import fact_json, print_json, progress_bar, say, say_fact, warn
 from hindsight_tui.display import agent_name, counted, iso_time, local_time
@@ -42,19 +44,24 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 @filter_options
 def facts(words: tuple[str, ...], limit: int | None, as_json: bool, wanted: FactFilter) -> None:
     """List facts, newest first. WORDS keeps those that contain them all."""
-    matched = open_bank().facts(replace(wanted, words=" ".join(words)))
-    count = min(limit or len(matched), len(matched))
-    pages = (matched.page(start, min(_PAGE, count - start)) for start in range(0, count, _PAGE))
-    found = (fact for page in pages for fact in page if fact)
+    wanted = replace(wanted, words=" ".join(words))
+    matched = open_bank().facts(wanted)
+    found = paged(matched, limit)
     if as_json:
         print_json({"facts": [fact_json(fact) for fact in found]})
         return
     for fact in found:
         say_fact(fact)
-    if not count:
-        warn(
-            "No fact matches." if words or wanted.kinds else 'No facts here. "hindsight-tui sync" reads conversations.'
-        )
+    if not len(matched):
+        nothing = 'No facts here. "hindsight-tui sync" reads conversations.'
+        warn(nothing if wanted == FactFilter() else "No fact matches.")
+
+
+def paged(facts: FactList, limit: int | None = None, progress: Progress = quietly) -> Iterator[Fact]:
+    count = min(limit or len(facts), len(facts))
+    for start in range(0, count, _PAGE):
+        progress("Reading facts", start, count)
+        yield from filter(None, facts.page(start, min(_PAGE, count - start)))
 
 
 @click.command()
@@ -140,6 +147,8 @@ def graph(entity: str | None, as_json: bool) -> None:
             return
         for each in entities:
             say(f"{each.facts:>6,}  {each.name}")
+        if not entities:
+            warn("No fact names a file, symbol, tool or person yet.")
         return
     around = bank.neighbourhood(entity)
     if as_json:

@@ -1,17 +1,18 @@
 """Answers, insights and knowledge pages."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from engine.dates import local_day
 from engine.reflect.values import ACTIONS, DONE, Action
 from engine.values import Answer
 from hindsight_tui.cli.options import bank_option, json_option, open_bank, open_local_bank, yes_option
-from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, say, say_fact, warn
-from hindsight_tui.display import counted, local_day, one_line, printable
+from hindsight_tui.cli.output import confirm, fact_json, print_json, progress_bar, report, say, say_fact, warn
+from hindsight_tui.cli.stdin import text_or_stdin
+from hindsight_tui.display import counted, one_line, printable
 
 if TYPE_CHECKING:
     from engine.reflect.values import Insight
@@ -26,7 +27,7 @@ def reflect(words: tuple[str, ...], offline: bool, as_json: bool) -> None:
     """Answer QUERY from memory, citing facts. "-" reads it from standard input."""
     from engine.reflect import answering
 
-    question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if words == ("-",) else " ".join(words)
+    question = text_or_stdin(" ".join(words))
     bank, typist = open_bank(), _Typist()
     if as_json:
         answer = answering.reflect(bank, question, offline=offline)
@@ -78,7 +79,7 @@ def insights(action: Action | None, insight_id: str | None, as_json: bool, yes: 
             doomed = insight.older if action == "delete-older" else insight.newer
             confirm(f"Delete “{one_line(doomed.text)}”?", yes)
         queue.settle(insight, action)
-        print_json({"id": insight.id, "action": action}) if as_json else say(DONE[action])
+        report({"id": insight.id, "action": action}, DONE[action], as_json)
         return
     review = queue.review()
     if as_json:

@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 from engine.errors import HindsightError, InvalidInputError
-from hindsight_tui.cli.options import bank_here, bank_option, chosen_server, json_option, open_memory
-from hindsight_tui.cli.output import print_json, progress_bar, say, warn
+from hindsight_tui.cli.options import (
+    bank_here,
+    bank_option,
+    chosen_server,
+    dry_run_option,
+    json_option,
+    open_memory,
+)
+from hindsight_tui.cli.output import print_json, progress_bar, report, say, say_table, warn
 from hindsight_tui.display import counted, one_line
 
 if TYPE_CHECKING:
@@ -97,7 +104,7 @@ def recall_from_server(name: str | None, off: bool) -> None:
 @click.command()
 @click.option("--to", "name", metavar="BANK", help="The server's bank. The default has this bank's name.")
 @click.option("--watch/--no-watch", default=None, help="Also push every later change while watching; or stop that.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be sent.")
+@dry_run_option
 @bank_option
 @json_option
 def push(name: str | None, watch: bool | None, dry_run: bool, as_json: bool) -> None:
@@ -110,7 +117,7 @@ def push(name: str | None, watch: bool | None, dry_run: bool, as_json: bool) -> 
     database, local = open_memory().database, bank_here()
     if watch is False and not dry_run:
         sharing.stop_watching(database, local.id)
-        print_json({"watching": False}) if as_json else say(f"{local.name} is no longer pushed while watching.")
+        report({"watching": False}, f"{local.name} is no longer pushed while watching.", as_json)
         return
     bank = _counterpart(local.id, name, create=True)
     with progress_bar() as progress:
@@ -131,16 +138,14 @@ def push(name: str | None, watch: bool | None, dry_run: bool, as_json: bool) -> 
 
 
 def print_banks_on(server: "Server", words: str, as_json: bool) -> None:
-    from engine.remote.bank import list_banks
     from engine.remote.client import Client
+    from engine.remote.lookup import list_banks
 
     found = [bank for bank in list_banks(Client(server)) if words.casefold() in bank.name.casefold()]
     if as_json:
         print_json({"server": server.address, "banks": list(map(asdict, found))})
         return
-    width = max((len(bank.name) for bank in found), default=0)
-    for bank in found:
-        say(f"{one_line(bank.name):<{width}}  {counted(bank.facts, 'fact')} on {server.name}")
+    say_table([(one_line(bank.name), f"{counted(bank.facts, 'fact')} on {server.name}") for bank in found])
     if not found:
         warn(f"No bank on {server.name}{' matches' if words else ''}.")
 

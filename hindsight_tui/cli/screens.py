@@ -1,6 +1,7 @@
 """Opening the app."""
 
 import gc
+import os
 import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -41,6 +42,7 @@ def _need_terminal() -> None:
 
 
 def _run(memory: "Memory", bank: "Bank") -> None:
+    os.environ.setdefault("TEXTUAL_FPS", "120")  # each change waits for the next frame, and a key may cause three
     from hindsight_tui.app import HindsightApp
 
     app = HindsightApp(memory, bank)

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widget import Widget
-from textual.widgets import Input, Label, Select, TextArea
+from textual.widgets import Input, Select, TextArea
 
 from engine.values import KINDS, Fact, Kind
-from hindsight_tui.dialogs.frame import Dialog
+from hindsight_tui.dialogs.frame import Dialog, captioned
 from hindsight_tui.display import editable, from_editable
 
 Saved = TypeVar("Saved")
@@ -32,27 +31,18 @@ class FactEditor(Dialog[Saved]):
             kinds, value=fact.kind if fact else "decision", allow_blank=False, compact=True
         )
         self._before = fact and (fact.text, fact.reason or "", fact.kind)
-        self._saving = False
 
     def fields(self) -> ComposeResult:
-        fields: dict[str, Widget] = {"Fact": self._text, "Why": self._reason, "Kind": self._kind}
-        for caption, field in fields.items():
-            yield Label(caption, classes="caption")
-            yield field
+        return captioned({"Fact": self._text, "Why": self._reason, "Kind": self._kind})
 
     def on_mount(self) -> None:
         self._text.move_cursor(self._text.document.end)
 
     def accept(self) -> None:
-        def refused(cause: str) -> None:
-            self._saving = False
-            self.show_problem(cause)
-
         if self._values() == self._before:
             self.answer(None)
-        elif not self._saving:
-            self._saving = True
-            self.jobs.run(partial(self._save, *self._values()), self.answer, refused)
+        elif not self.jobs.is_running("save"):
+            self.jobs.run(partial(self._save, *self._values()), self.answer, self.show_problem, key="save")
 
     def _values(self) -> tuple[str, str, Kind]:
         return from_editable(self._text.text), from_editable(self._reason.value), self._kind.selection or "note"

@@ -5,14 +5,13 @@ from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Input, Label, Select
+from textual.widgets import Input, Select
 
-from engine.dates import parse_moment
+from engine.dates import local_day, parse_moment
 from engine.errors import InvalidInputError
 from engine.values import KINDS, ConversationSummary, FactFilter, Kind
-from hindsight_tui.dialogs.frame import Dialog
-from hindsight_tui.display import agent_name, local_day, one_line
+from hindsight_tui.dialogs.frame import Dialog, captioned
+from hindsight_tui.display import agent_name, fitted, one_line
 
 Value = TypeVar("Value", bound=str)
 _MOST_CONVERSATIONS = 500
@@ -24,7 +23,7 @@ class FilterDialog(Dialog[FactFilter]):
         self._wanted = wanted
         agents = {each.agent: agent_name(each.agent) for each in conversations}
         sessions = {
-            each.session: f"{local_day(each.last_said_at)}  {one_line(each.opening)[:50]}"
+            each.session: f"{local_day(each.last_said_at)}  {fitted(one_line(each.opening), 52)}"
             for each in conversations[:_MOST_CONVERSATIONS]
         }
         kinds: dict[Kind, str] = {kind: kind.title() for kind in KINDS}
@@ -37,10 +36,8 @@ class FilterDialog(Dialog[FactFilter]):
         self._until = Input(until, "that day included", compact=True)
 
     def fields(self) -> ComposeResult:
-        fields: list[Widget] = [self._kind, self._agent, self._session, self._since, self._until]
-        for caption, field in zip(("Kind", "Agent", "Conversation", "Since", "Until"), fields, strict=True):
-            yield Label(caption, classes="caption")
-            yield field
+        yield from captioned({"Kind": self._kind, "Agent": self._agent, "Conversation": self._session})
+        yield from captioned({"Since": self._since, "Until": self._until})
 
     def accept(self) -> None:
         try:

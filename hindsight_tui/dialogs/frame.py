@@ -1,5 +1,6 @@
-"""The frame that every dialog shares, and the simplest of them."""
+"""The frame that every dialog shares."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from textual.app import ComposeResult
@@ -7,9 +8,10 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Button, Input, Static
+from textual.widget import Widget
+from textual.widgets import Button, Label, Static
 
-from hindsight_tui.display import one_line, printable
+from hindsight_tui.display import printable
 from hindsight_tui.jobs import Jobs
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.detail_pane import set_title
@@ -51,7 +53,7 @@ class Dialog(ModalScreen[Answer | None]):
         yield from ()
 
     def accept(self) -> None:
-        self.dismiss(None)
+        self.answer(None)
 
     def answer(self, value: Answer | None) -> None:
         """Safe to call when a job ends, by which time the user may have left."""
@@ -85,35 +87,7 @@ class Dialog(ModalScreen[Answer | None]):
         self.query_one("#fields").scroll_page_up(animate=False)
 
 
-class TextDialog(Dialog[bool]):
-    def __init__(self, title: str, details: str, verb: str | None = None, dangerous: bool = False) -> None:
-        super().__init__(title, verb, dangerous)
-        self._details = details
-
-    def fields(self) -> ComposeResult:
-        yield Static(Content(printable(self._details)))
-
-
-class ConfirmDialog(TextDialog):
-    """Opens on Cancel."""
-
-    def __init__(self, question: str, details: str, verb: str, dangerous: bool = True) -> None:
-        super().__init__(question, details, verb, dangerous)
-
-    def accept(self) -> None:
-        self.answer(True)
-
-
-class PromptDialog(Dialog[str]):
-    def __init__(self, title: str, details: str = "", value: str = "", hidden: bool = False) -> None:
-        super().__init__(title, "OK")
-        self._details = details
-        self._input = Input(one_line(value), password=hidden, compact=True)
-
-    def fields(self) -> ComposeResult:
-        if self._details:
-            yield Static(Content(printable(self._details)), classes="lead")
-        yield self._input
-
-    def accept(self) -> None:
-        self.answer(self._input.value.strip())
+def captioned(fields: Mapping[str, Widget]) -> ComposeResult:
+    for caption, field in fields.items():
+        yield Label(Content(caption), classes="caption")
+        yield field

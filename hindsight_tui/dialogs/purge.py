@@ -1,30 +1,26 @@
-"""Choosing what to purge, then the plan, the purge and its report."""
+"""A purge's plan, its progress and its report."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Button, Checkbox, Static, TextArea
+from textual.widgets import Button, Checkbox, Static
 
 from engine.defense.values import PurgePlan, PurgeReport
-from engine.desks import Desk, defense_of
-from engine.errors import NotFoundError
+from engine.desks import Desk
 from engine.progress import Progress
-from engine.values import Fact
-from hindsight_tui.dialogs.frame import ConfirmDialog, Dialog
-from hindsight_tui.display import counted, editable, from_editable, printable
+from hindsight_tui.dialogs.frame import Dialog
+from hindsight_tui.dialogs.simple import confirm
+from hindsight_tui.display import counted, printable
 from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.detail_pane import paragraphs
 from hindsight_tui.widgets.meter import Meter
-from hindsight_tui.wording.leaks import NOTHING_TO_PURGE, SHREDS, plan_warnings, planned_lines, report_lines
+from hindsight_tui.wording.leaks import SHREDS, nothing_to_purge, plan_warnings, planned_lines, report_lines
 from hindsight_tui.workspace import BankChanged, Workspace
 
 Planner = Callable[[Progress], PurgePlan]
-_MARKER = re.compile(r"\[REDACTED:([^\]\s]+)\]")
 
 
 class PurgeDialog(Dialog[None]):
@@ -50,8 +46,7 @@ class PurgeDialog(Dialog[None]):
 
     def accept(self) -> None:
         if self._plan and self._plan.shreds:
-            again = ConfirmDialog("Purge it all the same?", SHREDS, "Shred")
-            self.app.push_screen(again, lambda yes: self._purge() if yes else None)
+            confirm(self, "Purge it all the same?", SHREDS, "Shred", self._purge)
         else:
             self._purge()
 
@@ -66,7 +61,8 @@ class PurgeDialog(Dialog[None]):
         self._transcripts.display = bool(plan and plan.files)
         if plan:
             self._transcripts.label = f"Also overwrite it in {counted(len(plan.files), 'file')} of the agents"
-            self._text.update(NOTHING_TO_PURGE)
+            nothing = nothing_to_purge(bool(plan.unscanned))
+            self._text.update(_paragraphs((nothing, ""), ("\n".join(plan.warnings), "$text-warning")))
             self._describe()
 
     @on(Checkbox.Changed)
@@ -98,61 +94,5 @@ class PurgeDialog(Dialog[None]):
         self.app.post_message(BankChanged())
 
 
-class SelectionDialog(Dialog[str]):
-    """Lets the keyboard select within a fact. The answer is empty for the values that were redacted from it."""
-
-    DEFAULT_CSS = "SelectionDialog TextArea { height: 8; }"
-    BINDINGS = [Binding("enter", "accept", "Next", priority=True)]
-
-    def __init__(self, text: str) -> None:
-        super().__init__("What should be purged?", "Next")
-        self._redacted = bool(_MARKER.search(text))
-        self._area = TextArea(editable(text), read_only=True, compact=True, highlight_cursor_line=False)
-
-    def fields(self) -> ComposeResult:
-        other = " With nothing selected, what was redacted here is purged from the transcripts." * self._redacted
-        yield Static(f"Select the secret with shift and the arrows, then press enter.{other}", classes="lead")
-        yield self._area
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "accept" or self._area.has_focus
-
-    def accept(self) -> None:
-        if (selected := from_editable(self._area.selected_text).strip()) or self._redacted:
-            self.answer(selected)
-        else:
-            self.show_problem("Nothing is selected.")
-
-
-def purge_from_fact(widget: Widget, workspace: Workspace, fact: Fact, selected_text: str | None) -> None:
-    defense, text = defense_of(workspace.bank), f"{fact.text}\n{fact.reason or ''}".strip()
-
-    def chosen(value: str | None) -> None:
-        if value is not None:
-            typed = _MARKER.sub("", value).strip() and value
-            redacted = partial(_plan_redacted, defense, _MARKER.findall(value or text), fact.source.session)
-            planner = partial(defense.plan_value_purge, typed) if typed else redacted
-            widget.app.push_screen(PurgeDialog(workspace, defense, planner))
-
-    if selected_text and selected_text.strip():
-        widget.screen.clear_selection()
-        chosen(selected_text)
-    else:
-        widget.app.push_screen(SelectionDialog(text), chosen)
-
-
-def _plan_redacted(defense: Desk, rules: list[str], session: str, progress: Progress) -> PurgePlan:
-    """A marker names only its rule, so this takes what that rule found in the fact's conversation."""
-    defense.scan(progress)
-    ids = [
-        finding.id
-        for finding in defense.findings()
-        if finding.rule in rules and any(session in place.path for place in finding.places)
-    ]
-    if not ids:
-        raise NotFoundError("no copy of what was redacted here is left in this conversation")
-    return defense.plan_purge(ids, progress)
-
-
 def _paragraphs(*parts: tuple[str, str]) -> Content:
-    return Content("\n\n").join(Content.styled(printable(text), style) for text, style in parts if text)
+    return paragraphs(*(Content.styled(printable(text), style) for text, style in parts))

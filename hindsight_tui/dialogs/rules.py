@@ -7,10 +7,10 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Input, Label, Static, TextArea
+from textual.widgets import Input, Static, TextArea
 
 from engine.defense.values import Preview
-from hindsight_tui.dialogs.frame import Dialog
+from hindsight_tui.dialogs.frame import Dialog, captioned
 from hindsight_tui.display import editable, from_editable, printable
 
 if TYPE_CHECKING:
@@ -34,8 +34,7 @@ class TrialDialog(Dialog[bool]):
         self._stored = Static(id="stored")
 
     def fields(self) -> ComposeResult:
-        yield from (Label("Sample text", classes="caption"), self._sample)
-        yield from (Label("Would be stored as", classes="caption"), self._stored)
+        return captioned({"Sample text": self._sample, "Would be stored as": self._stored})
 
     def tried_pattern(self) -> str | None:
         return None
@@ -62,9 +61,8 @@ class PatternDialog(TrialDialog):
         self._pattern = Input(editable(pattern), placeholder=r"CUS-\d{8}", compact=True, select_on_focus=False)
 
     def fields(self) -> ComposeResult:
-        yield from (Label("Name", classes="caption"), self._name_field)
-        yield Label(Content("Pattern, in RE2's syntax. (?P<value>…) narrows what is redacted"), classes="caption")
-        yield self._pattern
+        about = "Pattern, in RE2's syntax. (?P<value>…) narrows what is redacted"
+        yield from captioned({"Name": self._name_field, about: self._pattern})
         yield from super().fields()
 
     def tried_pattern(self) -> str | None:

@@ -16,7 +16,7 @@ from engine.remote.bank import RemoteBank
 from engine.remote.client import Client
 from engine.remote.servers import TOKEN_VARIABLE, Server, save_server
 from engine.store.remote_tables import ShareRow
-from hindsight_tui.dialogs.frame import Dialog
+from hindsight_tui.dialogs.frame import Dialog, captioned
 from hindsight_tui.display import counted, one_line
 from hindsight_tui.widgets.meter import Meter
 
@@ -33,9 +33,7 @@ class ServerDialog(Dialog[Server]):
         }
 
     def fields(self) -> ComposeResult:
-        for caption, field in self._inputs.items():
-            yield Label(caption, classes="caption")
-            yield field
+        return captioned(self._inputs)
 
     def accept(self) -> None:
         address, name, tenant, variable = (field.value.strip() or None for field in self._inputs.values())
@@ -61,12 +59,7 @@ class ShareDialog(Dialog[str]):
 
     def fields(self) -> ComposeResult:
         yield Static("Whoever can read that bank will see all that was said in this one.", classes="lead")
-        yield from (
-            Label("Server", classes="caption"),
-            self._server,
-            Label("Its bank", classes="caption"),
-            self._bank_name,
-        )
+        yield from captioned({"Server": self._server, "Its bank": self._bank_name})
         yield from (Label(), self._now, self._watch, self._recall, self._meter)
 
     def on_mount(self) -> None:

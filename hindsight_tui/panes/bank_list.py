@@ -12,6 +12,7 @@ from textual.message import Message
 from engine.bank import Bank
 from engine.banks.registry import short_name
 from engine.values import BankSummary
+from hindsight_tui.dialogs.simple import PromptDialog, confirm
 from hindsight_tui.display import counted, printable
 from hindsight_tui.jobs import Jobs
 from hindsight_tui.panes.server_shelf import ServerShelf, Shelved
@@ -112,14 +113,18 @@ class BankList(Choices):
             self._jobs.run(find, lambda bank: self.app.push_screen(ShareDialog(bank, self._shelf.servers), shared))
 
     def action_rename(self) -> None:
-        from hindsight_tui.dialogs.frame import PromptDialog
 
         def rename(name: str) -> None:
             registry.rename(registry.find(old), name)
 
         def answered(name: str | None) -> None:
             if name:
-                self._jobs.run(lambda: rename(name), lambda _: self._open(name))
+                self._jobs.run(lambda: rename(name), lambda _: renamed(name))
+
+        def renamed(name: str) -> None:
+            if old == self._workspace.bank.name:
+                self._open(name)
+            self.post_message(BankChanged())
 
         if self._chosen:
             registry, old = self._workspace.memory.registry, self._chosen.name
@@ -134,9 +139,8 @@ class BankList(Choices):
                 self._connect(shelved.server)
 
         def ask(name: str, details: str, delete: Callable[[], None]) -> None:
-            self._confirm(
-                f"Delete {name}?", f"{details} This cannot be undone.", "Delete", delete, partial(deleted, name)
-            )
+            run = partial(self._jobs.run, delete, partial(deleted, name))
+            confirm(self, f"Delete {name}?", f"{details} This cannot be undone.", "Delete", run)
 
         shelved = self._shelved.get(self.key or "")
         if shelved and shelved.bank:
@@ -145,23 +149,14 @@ class BankList(Choices):
             ask(remote.name, f"Its {facts} and its documents are erased for everyone who uses it.", remote.delete_bank)
         elif shelved:
             details = "Nothing more is pushed to it or recalled from it. What it holds stays there."
-            forget = partial(self._shelf.forget, shelved.server)
-            self._confirm(f"Forget {shelved.server.name}?", details, "Forget", forget, lambda _: self._show_rows())
+            forget = partial(self._jobs.run, partial(self._shelf.forget, shelved.server), lambda _: self._show_rows())
+            confirm(self, f"Forget {shelved.server.name}?", details, "Forget", forget)
         elif bank := self._chosen:
             details = (
                 f"Its {counted(bank.facts, 'fact')} and their turns are erased, and are not read in again. "
                 "The transcripts are left alone."
             )
             ask(bank.name, details, lambda: self._workspace.memory.bank_named(bank.name).delete_bank())
-
-    def _confirm(
-        self, question: str, details: str, verb: str, work: Callable[[], None], done: Callable[[None], None]
-    ) -> None:
-        from hindsight_tui.dialogs.frame import ConfirmDialog
-
-        self.app.push_screen(
-            ConfirmDialog(question, details, verb), lambda yes: self._jobs.run(work, done) if yes else None
-        )
 
     def _connect(self, server: "Server") -> None:
         def ended(problem: str | None) -> None:

@@ -1,6 +1,6 @@
 """A list of facts with a detail pane, and everything that can be done to a fact, wherever it is shown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -13,8 +13,8 @@ from textual.widget import Widget
 from engine.bank import Change
 from engine.errors import HindsightError
 from engine.values import Detail, Fact, FactFilter
-from hindsight_tui.dialogs.frame import ConfirmDialog
-from hindsight_tui.display import counted, one_line
+from hindsight_tui.dialogs.simple import confirm
+from hindsight_tui.display import counted, fitted, one_line
 from hindsight_tui.editor import edit_externally
 from hindsight_tui.jobs import Jobs
 from hindsight_tui.widgets.detail_pane import DetailPane
@@ -114,15 +114,26 @@ class FactBrowser(Widget):
         facts = self._chosen()
 
         def delete() -> None:
+            self.list.show_leaving(facts)
             work = partial(self._workspace.bank.delete, [fact.id for fact in facts])
-            # Keyed, so that a key held down cannot delete what has not been shown yet.
-            self._jobs.run(work, partial(self._changed, f"Deleted {counted(len(facts), 'fact')}."), key="delete")
+            self._jobs.run(work, deleted, refused)
 
+        def deleted(change: Change) -> None:
+            self.list.erasing = False
+            self._changed(f"Deleted {counted(len(facts), 'fact')}.", change)
+
+        def refused(cause: str) -> None:
+            self.list.show_leaving([])
+            self.notify(cause, severity="error")
+
+        if self.list.leaving:  # a key held down must not delete what has not been shown yet
+            return
         if len(facts) == 1:
             delete()
         elif facts:
-            listed = "\n".join(f"· {one_line(fact.text)[:70]}" for fact in facts)
-            self._confirm(f"Delete {len(facts)} facts?", f"You can undo this until you quit.\n\n{listed}", delete)
+            listed = "\n".join(f"· {fitted(one_line(fact.text), 66)}" for fact in facts)
+            details = f"You can undo this until you quit.\n\n{listed}"
+            confirm(self, f"Delete {len(facts)} facts?", details, "Delete", delete)
 
     def action_delete_conversation(self) -> None:
         def deleted(_: None) -> None:
@@ -135,7 +146,7 @@ class FactBrowser(Widget):
                 "The transcript is left alone. This cannot be undone."
             )
             delete = partial(self._jobs.run, partial(bank.delete_conversation, session), deleted)
-            self._confirm(f"Delete conversation {session[:8]}?", details, delete)
+            confirm(self, f"Delete conversation {session[:8]}?", details, "Delete", delete)
 
         if fact := self.list.current:
             bank, session = self._workspace.bank, fact.source.session
@@ -179,7 +190,7 @@ class FactBrowser(Widget):
             self.notify("This fact names no file, symbol, tool or person.")
 
     def action_purge(self) -> None:
-        from hindsight_tui.dialogs.purge import purge_from_fact
+        from hindsight_tui.dialogs.purge_selection import purge_from_fact
 
         if fact := self.list.current:
             purge_from_fact(self, self._workspace, fact, self.screen.get_selected_text())
@@ -187,12 +198,9 @@ class FactBrowser(Widget):
     def _chosen(self) -> list[Fact]:
         return list(self.list.marked.values()) or list(filter(None, [self.list.current]))
 
-    def _confirm(self, question: str, details: str, then: Callable[[], None]) -> None:
-        self.app.push_screen(ConfirmDialog(question, details, "Delete"), lambda yes: then() if yes else None)
-
     def _changed(self, message: str, change: Change | None = None) -> None:
         if change:
-            self._workspace.undoable.append(change)
+            self._workspace.keep_undo(change)
             echoes = f" Its words also left {counted(change.others, 'other fact')}." if change.others else ""
             message += f"{echoes} {change.notice}".rstrip() + " Press u to undo."
         self.list.clear_marks()

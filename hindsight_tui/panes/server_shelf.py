@@ -7,7 +7,7 @@ from engine.memory import Memory
 from engine.remote.servers import Server, known_servers
 
 if TYPE_CHECKING:
-    from engine.remote.bank import ListedBank
+    from engine.remote.lookup import ListedBank
 
 
 class Shelved(NamedTuple):
@@ -44,8 +44,8 @@ class ServerShelf:
         self._servers = unsaved | {server.address: server for server in known_servers(self._memory.home)}
 
     def connect(self, server: Server) -> None:
-        from engine.remote.bank import list_banks
         from engine.remote.client import Client
+        from engine.remote.lookup import list_banks
 
         self.contacted = True
         self._servers = {**self._servers, server.address: server}

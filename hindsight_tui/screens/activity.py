@@ -98,7 +98,7 @@ class ActivityView(View):
         about = _about(event)
         self.browser.explanations = {fact.id: _why(handed.get(fact.id), about) for fact in event.facts}
         self.browser.instead = (event.action.capitalize(), about)
-        notes = {fact_id: f"{each['relevance']:.0%}" for fact_id, each in handed.items()}
+        notes = {fact_id: f"{each['relevance']:.0%}" for fact_id, each in handed.items() if "relevance" in each}
         facts.show_facts(event.key, event.facts, "Its facts have been deleted since." if handed else "No fact.", notes)
         set_title(facts, f"Given · {counted(len(handed), 'fact')}" if handed else "Facts")
         self.refresh_bindings()
@@ -138,7 +138,7 @@ def _about(event: Event) -> Content:
 
 
 def _why(handed: dict[str, Any] | None, about: Content) -> Content:
-    if handed is None:
+    if handed is None or "relevance" not in handed:
         return about
     because = f"{handed['relevance']:.0%} relevant, found by {found_by(handed['ranks'])}"
     return paragraphs(section("Given because", because), about)

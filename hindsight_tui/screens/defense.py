@@ -12,8 +12,8 @@ from textual.widgets import Static
 from engine.defense.values import PolicyEffect
 from engine.desks import defense_of
 from engine.settings import load_settings, save_setting
-from hindsight_tui.dialogs.frame import ConfirmDialog, PromptDialog
 from hindsight_tui.dialogs.rules import PatternDialog, PolicyDialog, TrialDialog
+from hindsight_tui.dialogs.simple import PromptDialog, confirm
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
@@ -110,8 +110,7 @@ class DefenseView(View):
             self._change(partial(self._defense.mark_harmless, row.name, False))
         elif row:
             remove = partial(self._change, partial(self._rules.remove_pattern, row.name))
-            dialog = ConfirmDialog(f"Remove {row.name}?", row.pattern, "Remove")
-            self.app.push_screen(dialog, lambda yes: remove() if yes else None)
+            confirm(self, f"Remove {row.name}?", row.pattern, "Remove", remove)
 
     def action_harmless(self) -> None:
         mark = self._defense.mark_value_harmless
@@ -142,8 +141,8 @@ class DefenseView(View):
             if not effect.changes_anything:
                 applied(effect)
                 return
-            dialog = ConfirmDialog("Apply the rules to what is stored?", effect_text(effect, "To change"), "Apply")
-            self.app.push_screen(dialog, lambda yes: run("Applying the rules", False, applied) if yes else None)
+            apply = partial(run, "Applying the rules", False, applied)
+            confirm(self, "Apply the rules to what is stored?", effect_text(effect, "To change"), "Apply", apply)
 
         def applied(effect: PolicyEffect) -> None:
             self._offer.display = False

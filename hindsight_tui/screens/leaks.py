@@ -14,8 +14,8 @@ from textual.worker import get_current_worker
 from engine.defense.values import Finding, Trouble
 from engine.desks import Desk, defense_of
 from engine.errors import CancelledError, HindsightError
-from hindsight_tui.dialogs.frame import ConfirmDialog, PromptDialog
 from hindsight_tui.dialogs.purge import Planner, PurgeDialog
+from hindsight_tui.dialogs.simple import PromptDialog, confirm
 from hindsight_tui.display import counted
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
@@ -123,8 +123,7 @@ class LeaksView(View):
         if finding := self._current:
             details = f"{finding.preview} will no longer be reported or redacted, in any bank. Defense can undo this."
             mark = partial(self._change, partial(self._defense.mark_harmless, finding.id))
-            dialog = ConfirmDialog("Is it harmless?", details, "Harmless", dangerous=False)
-            self.app.push_screen(dialog, lambda yes: mark() if yes else None)
+            confirm(self, "Is it harmless?", details, "Harmless", mark, dangerous=False)
 
     def action_purge(self) -> None:
         if finding := self._current:

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widgets import Checkbox, Input
 
 from engine.values import STRATEGIES, Hit, Query, Recalled, Strategy
-from hindsight_tui.dialogs.frame import TextDialog
+from hindsight_tui.dialogs.simple import TextDialog
 from hindsight_tui.display import one_line
 from hindsight_tui.panes.fact_browser import FactBrowser
 from hindsight_tui.screens.view import View

@@ -1,16 +1,21 @@
 """Scrolling text beside a list, and the sections that it is made of."""
 
-from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.geometry import Region
+from textual.selection import Selection
+from textual.strip import Strip
+from textual.visual import Visual
 from textual.widget import Widget
-from textual.widgets import Static
 
 from hindsight_tui.display import one_line, printable
+from hindsight_tui.widgets.line_view import LineView
 
 
-class DetailPane(VerticalScroll):
+class DetailPane(LineView):
+    """It draws its own lines: a `Static` in a scrolling container takes twice as long for each move of a cursor."""
+
+    ALLOW_SELECT = True
     BINDINGS = [
         Binding("j", "scroll_down", show=False),
         Binding("k", "scroll_up", show=False),
@@ -21,21 +26,36 @@ class DetailPane(VerticalScroll):
     def __init__(self) -> None:
         super().__init__(classes="pane -detail")
         self._text = Content()
-        self._body = Static()
+        self._lines: list[Strip] = []
+        self._blank = Strip.blank(0)
+        self._wrapped_for: object = None
         self._subject: object = None
-
-    def compose(self) -> ComposeResult:
-        yield self._body
 
     def show(self, subject: object = None, title: str = "", *sections: Content) -> None:
         """The scroll position holds for as long as the subject does."""
         set_title(self, title)
         if not (text := paragraphs(*sections)).is_same(self._text):
-            self._text = text
-            self._body.update(text)
+            self._text, self._wrapped_for = text, None
+            self.refresh()
         if subject != self._subject:
             self._subject = subject
             self.scroll_home(animate=False, immediate=True)
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        return selection.extract(self._text.plain), "\n"
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        width, style = self.scrollable_content_region.width, self.visual_style
+        if (look := (width, style, self.app.theme, self.text_selection)) != self._wrapped_for:
+            self._wrapped_for = look
+            self._lines = Visual.to_strips(self, self._text, max(width, 1), None, style)
+            self.set_line_count(len(self._lines))
+        self._blank = Strip.blank(width, style.rich_style)
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        line = self.scroll_offset.y + y
+        return self._lines[line] if line < len(self._lines) else self._blank
 
 
 def set_title(pane: Widget, title: str) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from textual.content import Content
 
+from engine.dates import local_day
 from engine.values import Detail, Fact, ShownTurn, Strategy
-from hindsight_tui.display import age, agent_name, glyph, local_day, local_time, one_line, printable
+from hindsight_tui.display import age, agent_name, glyph, local_time, one_line, printable
 from hindsight_tui.widgets.detail_pane import muted, section
 
 _SENTENCES_AROUND = 3

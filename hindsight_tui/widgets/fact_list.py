@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding
@@ -13,7 +13,7 @@ from textual.strip import Strip
 
 from engine.bank import FactList
 from engine.values import KINDS, Fact
-from hindsight_tui.display import age, glyph, one_line
+from hindsight_tui.display import age, fitted, glyph, one_line
 from hindsight_tui.jobs import Jobs
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.listing import PAGE, FactsInHand, Listing
@@ -33,7 +33,8 @@ class FactListView(RowList):
     def __init__(self, classes: str) -> None:
         super().__init__(classes, "Loading…")
         self.marked: dict[str, Fact] = {}
-        self.leaving: set[str] = set()  # the ids of facts that are being deleted
+        self.leaving: set[str] = set()  # the ids of deleted facts, until the list is next filled
+        self.erasing = False  # they stay through any filling before their deletion ends
         self._facts: FactList = FactsInHand()
         self._pages: LRUCache[int, list[Fact | None]] = LRUCache(_PAGES_KEPT)
         self._fetching: set[int] = set()
@@ -57,6 +58,8 @@ class FactListView(RowList):
         self._pages.clear()
         for number, page in listing.pages.items():
             self._pages[number] = page
+        if not self.erasing:
+            self.leaving.clear()
         if reset:
             cursor = listing.cursor or 0
             self.marked.clear()
@@ -78,6 +81,11 @@ class FactListView(RowList):
 
     def show_message(self, message: str) -> None:
         self.show_facts(None, [], one_line(message))
+
+    def show_leaving(self, facts: Sequence[Fact]) -> None:
+        """Erasing a fact's words from a large bank takes a moment, which the user need not spend in doubt."""
+        self.leaving, self.erasing = {fact.id for fact in facts}, bool(facts)
+        self.refresh()
 
     def clear_marks(self) -> None:
         self.marked.clear()
@@ -111,7 +119,7 @@ class FactListView(RowList):
         note = f" {self._notes.get(fact.id) or age(fact.said_at)} "
         label = "(replaced) " if fact.superseded_by else "(muted) " if fact.muted else ""
         label = "(deleting) " if fact.id in self.leaving else label
-        words = _fitted(label + one_line(fact.text[: width * 2]), max(width - 3 - cell_len(note), 1))
+        words = fitted(label + one_line(fact.text[: width * 2]), max(width - 3 - cell_len(note), 1))
         marked, quiet = self._style("marked"), self.dim if label else None
         return Strip(
             [
@@ -143,7 +151,3 @@ class FactListView(RowList):
             self.refresh()
             if number == self.cursor // PAGE:
                 self.post_message(self.Highlighted())
-
-
-def _fitted(text: str, cells: int) -> str:
-    return set_cell_size(text, cells) if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1)}…"

@@ -5,14 +5,14 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Region, Size
-from textual.scroll_view import ScrollView
+from textual.geometry import Region
 from textual.strip import Strip
 
 from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.line_view import LineView
 
 
-class RowList(ScrollView, can_focus=True):
+class RowList(LineView):
     """Subclasses supply `count`, `draw_row` and `cursor_moved`."""
 
     DEFAULT_CSS = styles_beside(__file__)
@@ -67,7 +67,7 @@ class RowList(ScrollView, can_focus=True):
 
     def rows_changed(self, cursor: int, top: int) -> None:
         self.cursor = max(min(cursor, self.count - 1), 0)
-        self.virtual_size = Size(0, self.line_of(self.count - 1) + 1 if self.count else 0)
+        self.set_line_count(self.line_of(self.count - 1) + 1 if self.count else 0)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)
         self.refresh()
 

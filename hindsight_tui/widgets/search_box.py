@@ -2,6 +2,8 @@
 
 from textual import events
 from textual.binding import Binding
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.widget import Widget
 from textual.widgets import Input
 
@@ -9,6 +11,7 @@ from hindsight_tui.display import one_line
 
 
 class SearchBox(Input):
+    virtual_size = Reactive(Size(0, 0), layout=False)  # or each letter would lay out the whole screen
     BINDINGS = [
         Binding("enter,down", "leave", "To the list"),
         Binding("escape", "clear", "Clear", tooltip="Clear the box, or leave it when empty"),

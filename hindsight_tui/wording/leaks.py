@@ -7,8 +7,11 @@ from hindsight_tui.display import counted
 if TYPE_CHECKING:
     from engine.defense.values import Exposure, Finding, PolicyEffect, PurgePlan, PurgeReport
 
-NOTHING_TO_PURGE = "Nothing to purge."
 SHREDS = "The value is so short or common that it will be erased inside other words too, now and in future."
+
+
+def nothing_to_purge(unscanned: bool) -> str:
+    return "Nothing to purge in what could be scanned." if unscanned else "Nothing to purge."
 
 
 def finding_state(finding: "Finding") -> list[str]:
@@ -42,7 +45,7 @@ def plan_warnings(plan: "PurgePlan", transcripts: bool) -> list[str]:
 def report_lines(report: "PurgeReport") -> list[str]:
     """The first is the one that matters most. Failures are left to the caller."""
     if not report.values:
-        return [NOTHING_TO_PURGE]
+        return [nothing_to_purge(bool(report.failures))]
     lines = ["Rotate it: the model's provider has seen whatever was in a conversation."]
     lines += [f"    {value.title} {value.preview}: {value.revoke}" for value in report.values]
     if report.server:

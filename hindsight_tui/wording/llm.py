@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from hindsight_tui.display import counted, local_day
+from engine.dates import local_day
+from hindsight_tui.display import counted
 
 if TYPE_CHECKING:
     from engine.llm.desk import Estimate, LlmStatus

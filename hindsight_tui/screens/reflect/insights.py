@@ -55,7 +55,7 @@ class InsightsPanel(View):
 
     def action_settle(self, action: Action) -> None:
         def settled(change: Change) -> None:
-            self.workspace.undoable.append(change)
+            self.workspace.keep_undo(change)
             self.notify(f"{DONE[action]} Press u to undo.")
             self.post_message(BankChanged())
             self.jobs.run(lambda: self._desk().review(), shown_again, failed)
@@ -93,7 +93,10 @@ class InsightsPanel(View):
         self.queue.show({insight.id: _row(insight) for insight in review.insights})
         self.queue.border_title = f"Insights · {len(review.insights)}"
         self.queue.border_subtitle = Content("; ".join(review.notices))
-        self._describe() if review.insights else self._show_nothing(_EMPTY)
+        if review.insights:
+            self._describe()
+        else:
+            self._show_nothing(_EMPTY)
         self.refresh_bindings()
 
     def _show_nothing(self, message: str) -> None:

@@ -11,8 +11,8 @@ from textual.content import Content
 
 from engine.errors import InvalidInputError
 from engine.llm.options import load_options, save_options
-from hindsight_tui.dialogs.frame import ConfirmDialog
 from hindsight_tui.dialogs.llm import LlmDialog
+from hindsight_tui.dialogs.simple import confirm
 from hindsight_tui.display import one_line, printable
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.detail_pane import DetailPane, muted
@@ -97,11 +97,8 @@ class LlmPanel(View):
             desk.bank.service.wake(desk.bank.id)
 
         def ask(found: tuple["Estimate", str]) -> None:
-            def answered(yes: bool | None) -> None:
-                if yes:
-                    self.jobs.run(partial(approve, found[0]), self._changed)
-
-            self.app.push_screen(ConfirmDialog("Send this bank to the LLM?", found[1], "Send", False), answered)
+            send = partial(self.jobs.run, partial(approve, found[0]), self._changed)
+            confirm(self, "Send this bank to the LLM?", found[1], "Send", send, dangerous=False)
 
         self.jobs.run(work, ask, key="offer")
 

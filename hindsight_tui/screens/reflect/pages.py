@@ -8,11 +8,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
+from engine.dates import local_day
 from engine.reflect.markdown import export_pages
 from engine.reflect.values import Page
 from engine.values import Fact
-from hindsight_tui.dialogs.frame import PromptDialog
-from hindsight_tui.display import counted, glyph, local_day, one_line
+from hindsight_tui.dialogs.simple import PromptDialog
+from hindsight_tui.display import counted, glyph, one_line
 from hindsight_tui.screens.view import View
 from hindsight_tui.widgets.choices import Choices
 from hindsight_tui.widgets.detail_pane import DetailPane, muted, section
@@ -93,7 +94,10 @@ class PagesPanel(View):
     def _show(self, pages: list[Page]) -> None:
         self._pages = {page.title: page for page in pages}
         self.titles.show({p.title: Content.assemble((f"{len(p.facts):>4} ", "dim"), one_line(p.title)) for p in pages})
-        self._describe() if pages else self._show_nothing(_EMPTY)
+        if pages:
+            self._describe()
+        else:
+            self._show_nothing(_EMPTY)
         self.refresh_bindings()
 
     def _show_nothing(self, message: str) -> None:
