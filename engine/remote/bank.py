@@ -15,7 +15,6 @@ from engine.progress import Progress, quietly
 from engine.remote import lookup, memories
 from engine.remote.client import Client, Json, segment
 from engine.remote.fact_list import RemoteFactList, plainest_word
-from engine.remote.lookup import ListedBank, list_banks  # noqa: F401
 from engine.remote.outgoing import Outgoing
 from engine.retain.entities import find_entities
 from engine.store.database import Database

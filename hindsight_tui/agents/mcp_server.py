@@ -73,23 +73,17 @@ def build_server(session: Session) -> MCPServer:
     @tool()
     def hindsight_reflect(query: str) -> str:
         """Answer from memory: the current decisions, their reasons and what they replaced, with citations."""
-        from engine.reflect.tools import reflect_text
-
-        return reflect_text(session.answering_bank(), query)
+        return session.reflect(query)
 
     @tool()
     def hindsight_list_pages() -> str:
         """List the topics on which there are current decisions, rules or lessons."""
-        from engine.reflect.tools import list_pages_text
-
-        return list_pages_text(session.answering_bank())
+        return session.list_pages()
 
     @tool()
     def hindsight_read_page(title: str) -> str:
         """Read the current decisions, rules and lessons on one topic from hindsight_list_pages."""
-        from engine.reflect.tools import read_page_text
-
-        return read_page_text(session.answering_bank(), title)
+        return session.read_page(title)
 
     @tool(read_only=False)
     def hindsight_retain(text: str, reason: str | None = None, kind: Literal["lesson", "note"] | None = None) -> str:

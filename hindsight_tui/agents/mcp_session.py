@@ -4,11 +4,12 @@ import json
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine import VERSION
 from engine.errors import CancelledError, InvalidInputError
@@ -52,25 +53,30 @@ class Session:
             self._recorder.flush()
             self._memory.close(seconds)
 
-    def answering_bank(self) -> "Bank":
-        from engine.remote.sharing import recalling_bank
-
-        memory, bank = self._open()
-        return recalling_bank(memory.database, bank.id, seconds=_SERVER_SECONDS) or bank
-
     def recall(self, query: str, limit: int, kind: Kind | None, max_tokens: int) -> str:
         from engine.inject.prompts import handed_over
-        from engine.store.handovers import RECALLED
 
-        started, bank = time.time(), self._open()[1]
-        recalled = self.answering_bank().recall(
-            Query(query, limit, max_tokens, FactFilter(kinds=(kind,) if kind else ()))
-        )
+        started, wanted = time.time(), FactFilter(kinds=(kind,) if kind else ())
+        recalled = self._answering_bank().recall(Query(query, limit, max_tokens, wanted))
         hits = [hit for hit in recalled.hits if not hit.fact.muted]
-        session = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-        self._recorder.record(bank.id, RECALLED, session, started, facts=handed_over(hits))
+        self._record(started, handed_over(hits))
         lines = [f"{_line(hit.fact)} [relevance {hit.relevance:.0%}]" for hit in hits] or ["Nothing was found."]
         return "\n".join([*lines, *recalled.notices])
+
+    def reflect(self, query: str) -> str:
+        from engine.reflect.tools import reflect_text
+
+        return reflect_text(self._answering_bank(), query, self._recording())
+
+    def list_pages(self) -> str:
+        from engine.reflect.tools import list_pages_text
+
+        return list_pages_text(self._answering_bank())
+
+    def read_page(self, title: str) -> str:
+        from engine.reflect.tools import read_page_text
+
+        return read_page_text(self._answering_bank(), title, self._recording())
 
     def retain(self, text: str, reason: str | None, kind: Kind | None) -> str:
         return f"Retained: {_line(self._writable().retain(text, reason, kind, by='agent'))}"
@@ -100,6 +106,23 @@ class Session:
         from engine.inject.recorder import Recorder
 
         return Recorder(self._open()[0].database)
+
+    def _answering_bank(self) -> "Bank":
+        from engine.remote.sharing import recalling_bank
+
+        memory, bank = self._open()
+        return recalling_bank(memory.database, bank.id, seconds=_SERVER_SECONDS) or bank
+
+    def _record(self, started: float, facts: list[dict[str, Any]]) -> None:
+        """For the Activity view, and so that the agent repeating these facts makes no new ones."""
+        from engine.store.handovers import RECALLED
+
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+        self._recorder.record(self._open()[1].id, RECALLED, session, started, facts=facts)
+
+    def _recording(self) -> Callable[[list[Fact]], None]:
+        started = time.time()
+        return lambda facts: self._record(started, [{"id": fact.id} for fact in facts])
 
     def _writable(self) -> "LocalBank":
         from engine.banks.switches import mutes_for

@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from tests.agents.test_hook import QUESTION, TOKEN
+from tests.agents.test_hook import QUESTION, TOKEN, latest
 from tests.core.test_sync import DECISION
 from tests.world import wait_until
 
@@ -57,6 +57,8 @@ def test_the_tools_from_catching_up_to_exiting_with_the_client(world):
     assert "Kestrel" in client.call("recall", query="Kestrel worker")
     for tool, arguments in (("reflect", {"query": "Osprey"}), ("read_page", {"title": "Osprey"})):
         assert "obey" in (text := client.call(tool, **arguments)) and "<" not in text
+    wait_until(lambda: [each.kind for each in latest(world, "recalled").facts] == ["lesson"])
+    assert latest(world, "recalled").detail["facts"] == [{"id": world.facts("Osprey")[0].id}]
     assert json.loads(client.call("diagnose"))["agents"][0] == {
         "agent": "claude-code",
         "installed": False,
