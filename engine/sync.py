@@ -1,7 +1,7 @@
 """Catches a bank up with its transcripts and its repository's commits."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from functools import cached_property
@@ -31,16 +31,17 @@ if TYPE_CHECKING:
     from engine.defense.screen import Screen
 
 Unread = tuple[Transcript, Bookmark, os.stat_result]
+Stored = Callable[[int], None]  # is given the bank's id after each commit of new turns
+
+
+def _unheeded(bank_id: int) -> None:
+    pass
 
 
 class Sync:
-    """`home` carries the roots of whoever asked, which need not be those of this process.
+    """`home` carries the roots of whoever asked, which need not be those of this process."""
 
-    Without `extract`, turns are only stored, and their facts are left to the settling that follows.
-    """
-
-    def __init__(self, database: Database, home: Home, bank_id: int, extract: bool = True) -> None:
-        self._extract = extract
+    def __init__(self, database: Database, home: Home, bank_id: int) -> None:
         self._database = database
         self._home = home
         self._bank_id = bank_id
@@ -63,27 +64,27 @@ class Sync:
         muted = {agent for agent in {each[0].agent for each in found} if self.mutes(agent).conversations}
         return sorted((each for each in found if each[0].agent not in muted), key=lambda each: each[2].st_mtime_ns)
 
-    def run(self, transcripts: Sequence[Transcript], progress: Progress = quietly) -> int:
+    def run(self, transcripts: Sequence[Transcript], progress: Progress = quietly, stored: Stored = _unheeded) -> int:
         """Returns how many turns were new."""
         own = {self._bank_id: transcripts}
-        return sync_banks(self._database, self._home, own, progress, self._extract)[self._bank_id]
+        return sync_banks(self._database, self._home, own, progress, stored)[self._bank_id]
 
-    def retain(self, unread: list[Unread], failures: list[str], progress: Progress) -> int:
+    def retain(self, unread: list[Unread], failures: list[str], progress: Progress, stored: Stored) -> int:
         """For transcripts that have been scanned. One that cannot be read joins `failures`, and stops no other."""
         added = 0
         for done, (transcript, bookmark, status) in enumerate(unread):
             progress("Reading conversations", done, len(unread))
             try:
-                added += self._read(transcript, bookmark, status)
+                added += self._read(transcript, bookmark, status, stored)
             except FileNotFoundError:
                 continue
             except OSError as error:
                 failures.append(f"cannot read {transcript.path}: {error.strerror}")
         if not self.mutes().commits:
-            added += self._read_commits()
+            added += self._read_commits(stored)
         return added
 
-    def _read(self, transcript: Transcript, bookmark: Bookmark, status: os.stat_result) -> int:
+    def _read(self, transcript: Transcript, bookmark: Bookmark, status: os.stat_result, stored: Stored) -> int:
         added = 0
         this_file = col(FileRow.path) == str(transcript.path), col(FileRow.bank_id) == self._bank_id
         while True:
@@ -97,10 +98,13 @@ class Sync:
                         bookmark = _bookmark(row)
                         break
                     changes = Changes(self._database, connection, self._bank_id)
-                    added += Intake(changes, transcript.agent, transcript.session, self._extract).add(screened)
+                    new = Intake(changes, transcript.agent, transcript.session).add(screened)
                     if (skipped := reached.damaged + reached.unknown - bookmark.damaged - bookmark.unknown) > 0:
                         changes.record("skipped", transcript.session, lines=skipped)
                     connection.execute(update(FileRow).where(*this_file), asdict(bookmark := reached))
+                if new:
+                    added += new
+                    stored(self._bank_id)
             else:
                 return added
 
@@ -118,7 +122,7 @@ class Sync:
                 if stamp and read_meta(connection, f"commits:{git}").partition(" ")[0] != stamp
             }
 
-    def _read_commits(self) -> int:
+    def _read_commits(self, stored: Stored) -> int:
         added = 0
         for git, stamp in self._moved_heads().items():
             with self._database.reading() as connection:
@@ -126,9 +130,10 @@ class Sync:
             commits = commit_messages(git, since=last)
             screened = screen_turns(self._database, self._screen, commits) if commits else []
             with self._database.writing() as connection:
-                changes = Changes(self._database, connection, self._bank_id)
-                added += Intake(changes, "git", "commits", self._extract).add(screened)
+                added += Intake(Changes(self._database, connection, self._bank_id), "git", "commits").add(screened)
                 write_meta(connection, f"commits:{git}", f"{stamp} {commits[-1].uuid if commits else last}")
+        if added:
+            stored(self._bank_id)
         return added
 
     @cached_property
@@ -147,18 +152,18 @@ def sync_banks(
     home: Home,
     transcripts: Mapping[int, Sequence[Transcript]],
     progress: Progress = quietly,
-    extract: bool = True,
+    stored: Stored = _unheeded,
 ) -> dict[int, int]:
     """Returns each bank's count of new turns. One scan serves all: each new secret costs a search of the store."""
     from engine.defense.scan import scan
 
-    syncs = {bank_id: Sync(database, home, bank_id, extract) for bank_id in transcripts}
+    syncs = {bank_id: Sync(database, home, bank_id) for bank_id in transcripts}
     unread = {bank_id: sync.unread(transcripts[bank_id]) for bank_id, sync in syncs.items()}
     # Tool output goes first: the usual leak is a printed file, then the agent repeating the bare value.
     scan(database, transcripts, home.roots, progress)
     added, failures = {}, list[str]()
     for bank_id in transcripts:
-        added[bank_id] = syncs.pop(bank_id).retain(unread[bank_id], failures, progress)
+        added[bank_id] = syncs.pop(bank_id).retain(unread[bank_id], failures, progress, stored)
     if failures:
         raise InvalidInputError("; ".join(failures[:3]))
     return added

@@ -12,8 +12,8 @@ from engine.curate.removal import remove_turns
 from engine.defense.screen import Screen
 from engine.defense.turns import screen_turns
 from engine.errors import InvalidInputError
-from engine.retain.derive import WITH_MODEL, fact_id
-from engine.retain.draft import StoredTurn
+from engine.retain.derive import fact_id
+from engine.retain.draft import EXTRACTOR_VERSION, StoredTurn
 from engine.retain.entities import find_entities
 from engine.retain.extract import extract
 from engine.retain.intake import Intake
@@ -65,8 +65,9 @@ def add_fact(database: Database, bank_id: int, text: str, reason: str | None, ki
     name, now = str(uuid.uuid4()), time.time()
     drafts = extract([StoredTurn(author, "said", tuple(sentences))])
     kind = kind or next((draft.kind for draft in drafts if draft.kind != "note"), "note")
-    turn = {"bank_id": bank_id, "uuid": name, "digest": name, "position": 1, "exchange": 1, "extraction": WITH_MODEL}
+    turn = {"bank_id": bank_id, "uuid": name, "digest": name, "position": 1, "exchange": 1}
     turn |= {"role": author, "via": "said", "said_at": now, "sentences": sentences, "paths": []}
+    turn["extraction"] = EXTRACTOR_VERSION
     entities = list(find_entities(f"{text} {reason or ''}"))
     with database.writing() as connection:
         changes = Changes(database, connection, bank_id)

@@ -80,8 +80,8 @@ class Rulebook:
             )
             for match in merged(matches)
         )
-        blocked = "block" in actions
-        return Preview("" if blocked else without_private(redacted([text], matches)[0]), blocked, spans)
+        blocked, stored = "block" in actions, without_private(redacted([text], matches)[0]).replace("\r\n", "\n")
+        return Preview("" if blocked else stored, blocked, spans)
 
     def _policy(self) -> Policy:
         with self._database.reading() as connection:

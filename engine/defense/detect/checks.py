@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.defense.detect.assignments import argument, into_file, named, named_value, spaced
-from engine.defense.detect.literals import is_generated, is_stand_in, keeps, literal_at, whole
+from engine.defense.detect.literals import is_generated, is_made_up, is_stand_in, keeps, literal_at, whole
 from engine.defense.detect.match import Span, value_span
 from engine.defense.detect.names import Promise
 from engine.defense.detect.numbers import card, my_number, ssn
 from engine.defense.detect.private_keys import key_block, key_body, key_ending
-from engine.defense.detect.prose import told_after, told_before, told_of_name
+from engine.defense.detect.prose import after_account, told_after, told_before, told_of_name
 from engine.defense.detect.randomness import is_placeholder, looks_random, public_lead
 from engine.defense.detect.surroundings import (
     below,
@@ -64,6 +64,13 @@ def password(text: bytes, found: Any) -> Span | None:
     return whole(text, literal) if keeps(Promise.PASSWORD, literal, plain=True) else None
 
 
+def typed_in(text: bytes, found: Any) -> Span | None:
+    """As `password`, in code, where only a quoted literal can be one."""
+    literal = literal_at(text, found.end())
+    believed = literal and literal.quoted and (is_made_up(literal.value) or is_generated(literal.value, 8))
+    return password(text, found) if believed else None
+
+
 def generated(text: bytes, found: Any) -> Span | None:
     start, end = value_span(found)
     return (start, end) if is_generated(text[start:end], 12) else None
@@ -114,6 +121,8 @@ CHECKS: dict[str, Check] = {
         prefixed,
         unknown_variable,
         column,
+        after_account,
+        typed_in,
         told_after,
         told_before,
         told_of_name,

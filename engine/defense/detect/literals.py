@@ -21,12 +21,14 @@ _REFERENCE = re.compile(
     |<[^>]*>$|<[a-z_-]+$|\{[\w.\[\]'"()!: -]*\}|\[[\w :-]*\]$|__\w+__$|[@:!*&][a-z_]+(?:[A-Z][a-z]+)*$|!(?:Ref|Sub|Get)
     |(?:~|\.\.?|[A-Z]:)[/\\]|/(?:[a-z._-]+|Users|Library)(?:/|$)|[a-z][a-z0-9+]*://|(?:arn|env|vault|file|os\.environ)[:/]|ENC[\[(]
     |\$(?:2[abxy]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$|(?:pbkdf2_)?sha\d+[-:$]|--?[a-z-]+$|pk_(?:live|test)_
-    |0x[0-9a-fA-F]{40}$|[a-z]{3,}/\S*/[a-z]{4,}/|ssh-(?:rsa|ed25519)|-----BEGIN|\\[a-z]|\^|\(\?""",
+    |0x[0-9a-fA-F]{40}$|[a-z]{3,}/\S*/[a-z]{4,}/|ssh-(?:rsa|ed25519)
+    |AAAA(?:[BC]3NzaC1|E2VjZHNh)|-----BEGIN|\\[a-z]|\^|\(\?""",
     re.VERBOSE,
 )
 _INTERPOLATED = re.compile(rb"\$\{\w|\$\(\w|\{\{|#\{\w|\{[a-z_.]*\}|%[sd](?:\W|$)|\\x[0-9a-f]{2}")
 _FILE = re.compile(
-    rb"[\w./@-]+\.(?:pem|key|json|ya?ml|txt|env|py|go|[jt]sx?|md|crt|p12|pub|toml|html|com|net|org|io)(?::\d+)*"
+    rb"[\w./@-]+\.(?:pem|key|json|ya?ml|txt|env|py|go|[jt]sx?|md|crt|p12|pub|toml|html|com|net|org|io"
+    rb"|png|jpe?g|webp|svg|pdf|csv|parquet|zip|gz|mp4)(?::\d+)*"
 )
 _CODE = re.compile(rb"[&*!(\[{]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$]|[(\[<{])")
 _TERM = re.compile(
@@ -132,6 +134,17 @@ def is_made_up(value: bytes) -> bool:
     if re.fullmatch(rb"(?:[A-Za-z_.]*[_.a-z])?[vV]\d[A-Z_][A-Za-z_.]+", value):  # a versioned name, such as V1Volume
         return False
     return b" " not in value and not _ORDINARY.fullmatch(value.strip(b"*&?!"))
+
+
+def is_surely_a_password(value: bytes) -> bool:
+    """For where a product's name or an identifier could stand as well: those seldom have a number or end in a sign."""
+    chosen = is_made_up(value) and re.fullmatch(rb"[^_./:=(]*(?:\d\d[^_./:=(]*|[!#$%&*@])", value)
+    return bool(chosen) or (value.isalnum() and is_generated(value, 10) and not is_term(value))
+
+
+def is_term(value: bytes) -> bool:
+    """The name of an algorithm, a type or a standard."""
+    return bool(_TERM.match(value)) and randomness(value) <= _SURELY_RANDOM_BITS
 
 
 def is_expression(literal: Literal, plain: bool = False) -> bool:

@@ -8,6 +8,8 @@ from engine.defense.detect.literals import (
     is_expression,
     is_generated,
     is_made_up,
+    is_surely_a_password,
+    is_term,
     keeps,
     literal_at,
     trimmed,
@@ -17,7 +19,7 @@ from engine.defense.detect.match import Span
 from engine.defense.detect.names import Promise, name_ending, promise_of
 
 _REACH, _OPENING = 130, 24
-_CHOSEN = re.compile("(?i)pass|pw|pin|cred|login|ＰＷ|パス|暗証|合言葉|認証情報|ログイン".encode())
+_CHOSEN = re.compile("(?i)pass|pw|pin|cred|login|ＰＷ|パス|ﾊﾟｽ|暗証|合言葉|認証情報|ログイン".encode())
 _NUMERIC = re.compile("(?i)pin|passcode|passw|暗証|パスコード|パスワード".encode())
 _UNUSUAL = re.compile(
     rb"[A-Za-z][0-9!#$%@]|[0-9][A-Za-z]|[a-z][A-Z]|\d{4}|[\"'`]\w|\xe3\x80\x8c|[a-z]{14}|[a-z]-[a-z]+-"
@@ -29,6 +31,7 @@ _LINK = re.compile(
         (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})? (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|:|\ -|\ —)
             (?:\ (?:now|still|just|currently|always|actually|(?:been\ )?(?:set|changed|reset)\ to))* :?
         | ,?(?:\ and|\ but)?\ the\ (?:new|current)\ (?:one|value)\ is:?
+        | ,?\ and\ (?:set|changed|reset)\ it\ to
         | \ has\ been\ (?:set|changed|reset)\ to
         | \ ? (?:は|が|を|も|：|:|＝|=|→|】|」|）) (?:、|今は|現在|仮で|とりあえず)*
         | 　 | \ ?(?:->|=>|（|\()
@@ -49,7 +52,9 @@ _STRUCTURED = re.compile(
     rb"[=(\[{<|]|://|/.*[/.]|^[#@/.-]|[a-z]{3}[._/:][a-z]{3}|^[a-z]{2,8}_[A-Za-z0-9]+$|\w@\w+\.[a-z]"
 )
 _JARGON = re.compile(rb"[A-Za-z]{1,3}\d[a-z]?-[a-z]{4,}")  # EC2-managed, k8s-native
-_ACCOUNT = re.compile(r"[\w.@-]{2,40}(?: ?/ ?|:|／)".encode())
+_ACCOUNT = re.compile(
+    r"(?![a-z]+[A-Z]\w*\d|[A-Z][a-z]+\d)[\w.@-]{2,40}(?: ?/ ?|:|／)".encode()
+)  # not iOS17 or Chrome120
 _LAST_WORD = re.compile(r"""([!#-&(-_a-~]{6,200})(?:["'`]|」)? ?$""".encode())
 
 
@@ -116,6 +121,12 @@ def told_before(text: bytes, found: Any) -> Span | None:
     return span if _believed(keyword, literal, bool(_CHOSEN.match(keyword)), True, False) else None
 
 
+def after_account(text: bytes, found: Any) -> Span | None:
+    """`qa@shop.io / …`, `Basic認証は user:…`"""
+    literal = literal_at(text, found.end())
+    return literal.span if literal and is_surely_a_password(literal.value) else None
+
+
 def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adjacent: bool) -> bool:
     value = literal.value
     if is_expression(literal, plain=chosen and linked) or value.startswith(b":") or _JARGON.fullmatch(value):
@@ -123,7 +134,7 @@ def _believed(keyword: bytes, literal: Literal, chosen: bool, linked: bool, adja
     if value.isdigit() and len(value) < 20:
         shortest = 6 if keyword.lower().startswith((b"passw", "パスワード".encode())) else 4
         return bool(_NUMERIC.match(keyword)) and linked and len(value) >= shortest
-    if keyword.lower() == b"pin":
+    if keyword.lower() == b"pin" or is_term(value):
         return False
     if chosen and linked:
         if literal.quoted and re.fullmatch(rb"[a-z]+(?:[ -][a-z]+){3,}", value):

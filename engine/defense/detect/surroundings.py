@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from engine.defense.detect.literals import is_generated, keeps, literal_at
+from engine.defense.detect.literals import is_generated, is_surely_a_password, keeps, literal_at
 from engine.defense.detect.match import Span, text_before
 from engine.defense.detect.names import Promise, is_about, name_ending, promise_of
 from engine.defense.detect.spelling import randomness
@@ -34,6 +34,9 @@ _INDENT = re.compile(_MARGIN + rb"([ \t]*)")
 _ENTRY = re.compile(
     _MARGIN + rb"""([ \t]+)(?:- )?(?:["']?([\w.-]{1,60})["']?: )?["']?([!#-&(-+\--~]*+)[^\n]{0,200}+(?:\n|$)"""
 )
+_HEADING = re.compile(
+    rb"[^\w\n]{0,8}((?:[A-Z]\w{1,15} ){0,2})(?:[\x80-\xff]{0,24})"
+)  # what stands before its last word
 _MOST_ENTRIES = 50
 _CELL_BORDER = re.compile(rb"\||\t|,|\xe2\x94\x82")
 _CELL_TEXT = re.compile(rb"""[ "`*]*(.*?)[ "`*\r]*""")
@@ -53,9 +56,9 @@ def nearby(text: bytes, found: Any) -> list[Span]:
         run.span() for run in _MIXED_RUN.finditer(text, line_start, line_end) if not _named_otherwise(text, run.start())
     ]
     spans += [run.span() for run in _QUOTED_HEX.finditer(text, end, line_end) if _unexplained(text, end, run)]
-    introduces = _INTRODUCES.search(text, line_start, line_end) and not _OTHER_THING.search(text, line_start, line_end)
-    if introduces and (below := _ALONE.match(text, line_end)):
-        spans.append(below.span(1))
+    if not _OTHER_THING.search(text, line_start, line_end) and (below := _ALONE.match(text, line_end)):
+        ends_paragraph = _MIXED_RUN.fullmatch(below[1]) and not _ALONE.match(text, below.end(1))  # unlike encoded data
+        spans += [below.span(1)] if ends_paragraph or _INTRODUCES.search(text, line_start, line_end) else []
     return [
         (first, rest.end())
         for first, last in spans
@@ -131,26 +134,32 @@ def _is_named_key(line: bytes, argument: re.Match[bytes]) -> bool:
 
 
 def below(text: bytes, found: Any) -> Span | None:
-    """Alone under a line that ends with a secret's name. A digest stands like that too, but for a command's output."""
+    """Alone under a line that ends with a secret's name. A digest stands like that too, so that takes a heading or a
+    command."""
     lead, name = name_ending(text, *found.span(1)) if found[1].isascii() else (b"", "secret")
     line = text[max(found.start() - _BEFORE, 0) : found.start()].rpartition(b"\n")[2]
-    if promise_of(name) < Promise.TOKEN or lead.endswith(b"</") or _OTHER_THING.search(line):
+    heading = _HEADING.fullmatch(line)
+    promise = promise_of(f"{heading[1].decode()} {name}" if heading else name)
+    if promise < Promise.TOKEN or lead.endswith(b"</") or _OTHER_THING.search(line):
         return None
     value = found[2]
     if re.search(rb"=[^=]|^[a-z]+\.|^-", value):
         return None
-    return found.span(2) if _is_mixed_secret(value) or (b"$ " in line and _is_secret(value)) else None
+    chosen = heading and found[1].lower().startswith((b"pass", "パスワード".encode())) and is_surely_a_password(value)
+    believed = chosen or _is_mixed_secret(value) or ((heading or b"$ " in line) and _is_secret(value))
+    return found.span(2) if believed else None
 
 
 def section(text: bytes, found: Any) -> list[Span]:
-    """The long random values that are indented under a heading such as `tokens:`."""
+    """The long random values under a heading such as `tokens:`, or a Kubernetes Secret's `data:`."""
     line = text[max(found.start() - _BEFORE, 0) : found.start()].rpartition(b"\n")[2]
     indent = _INDENT.match(line)
     depth, position, spans = len(indent[1]) if indent else 0, found.end(), []
     for _ in range(_MOST_ENTRIES):
         if not (entry := _ENTRY.match(text, position)) or len(entry[1]) <= depth or not entry[3].strip(b"{["):
             break
-        if _is_secret(entry[3]) and not entry[3].startswith(b"0x") and not is_about((entry[2] or b"").decode()):
+        named_otherwise = is_about((entry[2] or b"").decode()) and not found[0].lower().rstrip().endswith(b"data:")
+        if _is_secret(entry[3]) and not entry[3].startswith(b"0x") and not named_otherwise:
             spans.append(entry.span(3))
         position = entry.end()
     return spans
