@@ -21,6 +21,11 @@ _SAME_FRAME = 0.5
 _NEGATION = re.compile(
     r"\b(?:no|not|never|avoid|stop|without|dont|cannot|forbid\w*|ban(?:ned)?)\b|n['’]t\b|ない(?!と)|ません|禁止|やめ|不要|なし|せず"
 )
+# What any lesson or decision may say. In a small bank these are rare, yet they connect nothing.
+_OF_THE_KIND = """cause fix solve fail failure error bug problem issue broken wrong happen found turned work
+    decide decision choose agree switch change keep avoid prefer
+    原因 修正 解決 失敗 問題 不具 具合 発生 対応 決定 採用 変更 理由 方針"""
+_UNTELLING = {*terms(_OF_THE_KIND), "エラー", "バグ"}
 _IDEOGRAPHS = re.compile("[\u3400-\u9fff]")
 _NUMBER = re.compile(r"(?<![a-z0-9_])[0-9]+(?:[.,:][0-9]+)*")
 
@@ -46,7 +51,7 @@ class Wording:
 def compare(pair: ClosePair, older: Wording, newer: Wording, rare: set[str]) -> tuple[InsightKind, str] | None:
     """What kind of insight the pair is, and why. `rare` are the stems that few of the bank's facts have."""
     shared = older.words.keys() & newer.words.keys()
-    telling = sorted({newer.words[stem] for stem in shared & rare}, key=lambda word: (-len(word), word))
+    telling = sorted({newer.words[stem] for stem in (shared & rare) - _UNTELLING}, key=lambda word: (-len(word), word))
     difference = _difference(older, newer)
     alike = len(shared) / max(len(older.words.keys() | newer.words.keys()), 1)
     one_way = older.words.keys() <= newer.words.keys() or newer.words.keys() <= older.words.keys()

@@ -1,8 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from engine.errors import InvalidInputError
+from engine.recall.likeness import ClosePair
+from engine.reflect.comparing import Wording, compare
 from engine.reflect.insights import Insights
 from engine.retain.derive import derive_again
 from engine.store.changes import Changes
@@ -100,3 +103,18 @@ def test_the_command(world):
         command("insights", "delete-older", insight["id"][:6])
     command("insights", "supersede", insight["id"][:6])
     assert world.facts("30 minutes")[0].superseded_by == insight["newer"]["id"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "kind"),
+    [
+        ("The crash was caused by a lock, and fixed.", "The slow build was caused by a cache, and fixed.", None),
+        ("遅延の原因はロックで、修正した。", "文字化けの原因はフォントで、修正した。", None),
+        ("The Zebra printer caused a crash.", "Labels jam the Zebra printer in winter.", "connection"),
+    ],
+)
+def test_the_words_of_every_lesson_connect_nothing(one, other, kind):
+    facts = [SimpleNamespace(text=text, kind="lesson") for text in (one, other)]
+    older, newer = map(Wording.of, facts)
+    found = compare(ClosePair(*facts, subject=0.25, wording=0.6), older, newer, rare={*older.words, *newer.words})
+    assert (found and found[0]) == kind
