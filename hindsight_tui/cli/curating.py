@@ -34,6 +34,8 @@ def retain(
     """Add a fact or a document. TEXT may be "-" for standard input."""
     if (text is None) == (file is None):
         raise click.UsageError("give either TEXT or --file")
+    if (reason or kind) if file else title:
+        raise click.UsageError("--reason and --kind go with TEXT, and --title with --file")
     bank = open_bank(create=True)
     if file:
         title = title or Path(file.name).as_posix()

@@ -11,39 +11,20 @@ from engine.errors import describe
 from hindsight_tui.cli.options import LEAVING_SECONDS, bank_option
 from hindsight_tui.cli.output import warn
 
-# Command to module. A module is imported only when one of its commands runs, and imports the engine only then too.
-COMMANDS = {
-    "demo": "screens",
-    "sync": "syncing",
-    "watch": "syncing",
-    "status": "syncing",
-    "banks": "banks",
-    "facts": "reading",
-    "show": "reading",
-    "recall": "reading",
-    "graph": "reading",
-    "retain": "curating",
-    "edit": "curating",
-    "delete": "curating",
-    "link": "curating",
-    "defense": "defense",
-    "scan": "leaks",
-    "purge": "leaks",
-    "reflect": "reflecting",
-    "insights": "reflecting",
-    "pages": "reflecting",
-    "llm": "llm",
-    "install": "agents",
-    "uninstall": "agents",
-    "hook": "agents",
-    "mcp": "agents",
-    "activity": "agents",
-    "remote": "remotes",
-    "push": "remotes",
-    "export": "archives",
-    "import": "archives",
-    "completions": "completions",
+# Each command's module, which is imported only when one of its commands runs, and imports the engine only then too.
+_SECTIONS = {
+    "Start": {"demo": "screens", "sync": "syncing", "watch": "syncing", "status": "syncing", "banks": "banks"},
+    "Read": {
+        **dict.fromkeys(("facts", "show", "recall", "graph"), "reading"),
+        **dict.fromkeys(("reflect", "insights", "pages"), "reflecting"),
+    },
+    "Change": dict.fromkeys(("retain", "edit", "delete", "link"), "curating"),
+    "Secrets": {"defense": "defense", "scan": "leaks", "purge": "leaks"},
+    "Agents": dict.fromkeys(("install", "uninstall", "activity", "hook", "mcp"), "agents"),
+    "Share": {"export": "archives", "import": "archives", "remote": "remotes", "push": "remotes"},
+    "Set up": {"llm": "llm", "completions": "completions"},
 }
+COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 EXIT_ERROR, EXIT_INTERRUPTED = 2, 130
 
 
@@ -52,10 +33,21 @@ class LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        commands = vars(import_module(f"hindsight_tui.cli.{COMMANDS[cmd_name]}")).values()
-        return next(each for each in commands if isinstance(each, click.Command) and each.name == cmd_name)
+        return _load(cmd_name) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # click suggests only among commands that are loaded
+            raise click.NoSuchCommand(error.command_name, possibilities=COMMANDS, ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(200)) for name in names])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -63,6 +55,11 @@ class LazyGroup(click.Group):
         except BrokenPipeError:  # as after `| head`; click would exit 1, which means that a scan found something
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
+
+
+def _load(name: str) -> click.Command:
+    found = vars(import_module(f"hindsight_tui.cli.{COMMANDS[name]}")).values()
+    return next(each for each in found if isinstance(each, click.Command) and each.name == name)
 
 
 @click.group(cls=LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

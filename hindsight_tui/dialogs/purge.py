@@ -17,6 +17,7 @@ from hindsight_tui.display import counted, printable
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.detail_pane import paragraphs
 from hindsight_tui.widgets.meter import Meter
+from hindsight_tui.widgets.tick_box import TickBox
 from hindsight_tui.wording.leaks import SHREDS, nothing_to_purge, plan_warnings, planned_lines, report_lines
 from hindsight_tui.workspace import BankChanged, Workspace
 
@@ -35,7 +36,7 @@ class PurgeDialog(Dialog[None]):
         self._purging = False
         self._meter = Meter()
         self._text = Static(id="text")
-        self._transcripts = Checkbox(value=True, compact=True)
+        self._transcripts = TickBox(value=True)
 
     def fields(self) -> ComposeResult:
         yield from (self._meter, self._transcripts, self._text)
@@ -81,8 +82,10 @@ class PurgeDialog(Dialog[None]):
 
     def _report(self, report: PurgeReport) -> None:
         lead, *rest = report_lines(report)
+        where, outcome = "\n".join(rest[: len(report.values)]), "\n".join(rest[len(report.values) :])
         failures = "\n".join(f"Not cleaned: {trouble.path}: {trouble.reason}" for trouble in report.failures)
-        self._text.update(_paragraphs((lead, "bold $text-warning"), (failures, "$text-error"), ("\n".join(rest), "")))
+        rotate = Content.assemble((lead, "bold $text-warning"), printable(f"\n{where}".rstrip()))
+        self._text.update(paragraphs(rotate, _paragraphs((failures, "$text-error"), (outcome, ""))))
         self.query_one("#frame").border_title = "Purge incomplete" if failures else "Purged"
         self._ended("")
 

@@ -19,6 +19,7 @@ from engine.store.remote_tables import ShareRow
 from hindsight_tui.dialogs.frame import Dialog, captioned
 from hindsight_tui.display import counted, one_line
 from hindsight_tui.widgets.meter import Meter
+from hindsight_tui.widgets.tick_box import TickBox
 
 
 class ServerDialog(Dialog[Server]):
@@ -50,9 +51,9 @@ class ShareDialog(Dialog[str]):
         super().__init__(f"Share {bank.name}", "Apply")
         self._bank, self._servers = bank, {server.address: server for server in servers}
         self._bank_name = Input(one_line(bank.name), compact=True, select_on_focus=False)
-        self._now = Checkbox("Push its screened conversations now", True, compact=True)
-        self._watch = Checkbox("Push every later change, while watching", compact=True)
-        self._recall = Checkbox("Agents recall from the server: each prompt goes there", compact=True)
+        self._now = TickBox("Push its screened conversations now", True)
+        self._watch = TickBox("Push every later change, while watching")
+        self._recall = TickBox("Agents recall from the server: each prompt goes there")
         self._meter = Meter()
         options = [(Content(one_line(f"{each.name}  {each.address}")), each.address) for each in servers]
         self._server: Select[str] = Select(options, allow_blank=False, compact=True)

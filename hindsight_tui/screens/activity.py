@@ -63,7 +63,7 @@ class ActivityView(View):
             work = partial(recent_events, bank.database, bank.id, _EVENTS, self._prompts_only)
             self.jobs.run(work, self._show_events, key="events")
         else:
-            self.browser.list.show_message("Only banks on this machine keep an activity trail.")
+            self.events.show_when_empty("Only banks on this machine keep an activity trail.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "on_fact" or bool(self.browser.list.count)
@@ -85,21 +85,25 @@ class ActivityView(View):
     def _show_events(self, events: list[Event]) -> None:
         self._known = {event.key: event for event in events}
         set_title(self.events, "Activity · prompts" if self._prompts_only else "Activity")
+        self.events.show_when_empty(_NOTHING_YET)
         self.events.show({event.key: _row(event) for event in events})
         self._show_event()
 
     @on(Choices.Moved)
     def _show_event(self) -> None:
         facts = self.browser.list
-        if (event := self._known.get(self.events.key or "")) is None:
-            facts.show_message(_NOTHING_YET)
+        event = self._known.get(self.events.key or "")
+        facts.display = bool(event and (event.facts or _gave(event)))
+        if event is None:
+            self.browser.instead = "", Content()
+            facts.show_message("")
             return
         handed = {each["id"]: each for each in event.detail.get("facts", ())} if _gave(event) else {}
         about = _about(event)
         self.browser.explanations = {fact.id: _why(handed.get(fact.id), about) for fact in event.facts}
         self.browser.instead = (event.action.capitalize(), about)
         notes = {fact_id: f"{each['relevance']:.0%}" for fact_id, each in handed.items() if "relevance" in each}
-        facts.show_facts(event.key, event.facts, "Its facts have been deleted since." if handed else "No fact.", notes)
+        facts.show_facts(event.key, event.facts, "Its facts have been deleted since.", notes)
         set_title(facts, f"Given · {counted(len(handed), 'fact')}" if handed else "Facts")
         self.refresh_bindings()
 
@@ -130,6 +134,7 @@ def _about(event: Event) -> Content:
     why = detail.get("why") or ", ".join(detail.get("kinds") or detail.get("rules") or ())
     when = one_line(" · ".join(filter(None, [local_time(event.at, "%Y-%m-%d %H:%M:%S"), *lines])))
     sections = [
+        Content("" if event.said or event.facts else summary(event)),
         Content() if event.action == "recalled" else said,
         section("Why", why),
         muted(when),

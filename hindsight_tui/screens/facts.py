@@ -29,7 +29,7 @@ _LEAD_SHARE = 4  # the latest decisions take about a quarter of the terminal's l
 
 
 class FactsView(View):
-    HELP = "◆ decision   ■ rule   ▲ lesson   · note   ◇ replaced by a later decision"
+    HELP = "◆ decision   ■ rule   ▲ lesson   · note   ◇ replaced decision"
     BINDINGS = [
         Binding("slash", "search", "Filter", tooltip="Filter as you type"),
         Binding("f", "filter", "Filter by kind, agent, conversation or date", show=False),

@@ -20,7 +20,7 @@ from hindsight_tui.display import counted
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.choices import Choices
-from hindsight_tui.widgets.detail_pane import DetailPane, section, set_title
+from hindsight_tui.widgets.detail_pane import DetailPane, muted, section, set_title
 from hindsight_tui.widgets.leak_detail import PLACES_SHOWN, Particulars, finding_row, finding_sections
 from hindsight_tui.widgets.meter import Meter
 from hindsight_tui.wording.leaks import exposure_lines
@@ -28,11 +28,15 @@ from hindsight_tui.workspace import BankChanged, Workspace
 
 _NEED_A_FINDING = {"reveal", "purge", "rotated", "harmless"}
 _UNSCANNED = "unscanned"
-_CLEAN = "No secrets found. Press p to purge a value that you know of."
+_CLEAN = "No secrets found."
+_INVITATION = "Press p to purge a value that you know of."
 
 
 class LeaksView(View):
-    HELP = "One row for each secret in conversations, the agents' side files or memory. Rotate it, then purge it."
+    HELP = (
+        "One row for each secret in conversations, the agents' side files or memory. Rotate it, then purge it.\n"
+        "● certain   ○ likely   ✓ rotated"
+    )
     DEFAULT_CSS = styles_beside(__file__)
     SCOPED_CSS = False
     BINDINGS = [
@@ -49,12 +53,11 @@ class LeaksView(View):
 
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, id)
-        self.list = Choices("Leaks", classes="pane")
+        self.list = Choices("Leaks", classes="pane", empty="Scanning…")
         self.pane = DetailPane()
         self._meter = Meter()
         self._all_repos = False
         self._defense = defense_of(workspace.bank)
-        self._verdict = "Scanning…"  # shown while there is no row
         self._findings: dict[str, Finding] = {}
         self._unscanned: list[Trouble] = []
         self._new: set[str] = set()
@@ -84,7 +87,7 @@ class LeaksView(View):
 
     def action_scan(self) -> None:
         def ended(verdict: str) -> None:
-            self._verdict = verdict
+            self.list.show_when_empty(verdict)
             self.reload()
 
         def failed(cause: str) -> None:
@@ -95,7 +98,8 @@ class LeaksView(View):
 
     def action_all_repos(self) -> None:
         self._all_repos = not self._all_repos
-        self._defense, self._verdict = defense_of(self.workspace.bank, self._all_repos), "Scanning…"
+        self._defense = defense_of(self.workspace.bank, self._all_repos)
+        self.list.show_when_empty("Scanning…")
         self.reload()
         self.action_scan()
 
@@ -209,7 +213,7 @@ class LeaksView(View):
             files = "\n".join(f"{trouble.path}: {trouble.reason}" for trouble in self._unscanned)
             self.pane.show(_UNSCANNED, "Not scanned", section("These may hold secrets", files))
         else:
-            self.pane.show(None, "", Content(self._verdict))
+            self.pane.show(None, "", muted(_INVITATION))
 
 
 def _read(defense: Desk) -> tuple[list[Finding], list[Trouble]]:

@@ -18,6 +18,7 @@ from hindsight_tui.styles import styles_beside
 from hindsight_tui.widgets.detail_pane import section, set_title
 from hindsight_tui.widgets.fact_detail import found_by
 from hindsight_tui.widgets.search_box import SearchBox
+from hindsight_tui.widgets.tick_box import TickBox
 from hindsight_tui.workspace import Workspace
 
 _LIMIT = 30
@@ -46,7 +47,7 @@ class RecallView(View):
         super().__init__(workspace, id)
         self.browser = FactBrowser(workspace)
         self._question = SearchBox("Recall", "a question, or a whole prompt", self.browser.list)
-        self._switches = {name: Checkbox(name.title(), value=True, compact=True) for name in STRATEGIES}
+        self._switches = {name: TickBox(name.title(), value=True) for name in STRATEGIES}
 
     def compose(self) -> ComposeResult:
         yield self._question

@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.visual import Visual
 
+from hindsight_tui.display import one_line
 from hindsight_tui.widgets.row_list import RowList
 
 
@@ -55,6 +56,10 @@ class Choices(RowList):
         if moved or self.key != current:
             self.reveal_cursor()
         self.cursor_moved()
+
+    def show_when_empty(self, message: str) -> None:
+        self.empty = one_line(message)
+        self.refresh()
 
     def point_at(self, key: str) -> None:
         if key != self.key and key in self._keys:

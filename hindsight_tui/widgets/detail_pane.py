@@ -1,8 +1,9 @@
 """Scrolling text beside a list, and the sections that it is made of."""
 
+import re
+
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Region
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.visual import Visual
@@ -10,6 +11,7 @@ from textual.widget import Widget
 
 from hindsight_tui.display import one_line, printable
 from hindsight_tui.widgets.line_view import LineView
+from hindsight_tui.widgets.wrapping import line_breaks
 
 
 class DetailPane(LineView):
@@ -26,6 +28,7 @@ class DetailPane(LineView):
     def __init__(self) -> None:
         super().__init__(classes="pane -detail")
         self._text = Content()
+        self._parts: list[Content] = []
         self._lines: list[Strip] = []
         self._blank = Strip.blank(0)
         self._wrapped_for: object = None
@@ -42,16 +45,18 @@ class DetailPane(LineView):
             self.scroll_home(animate=False, immediate=True)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        return selection.extract(self._text.plain), "\n"
+        """Without the breaks that wrapping added: a value must be purged as it was written. No text has a NUL."""
+        marked = "\0\n".join(part.plain for part in self._parts)
+        return re.sub("\0\n?", "", selection.extract(marked)), "\n"
 
-    def render_lines(self, crop: Region) -> list[Strip]:
+    def before_lines(self) -> None:
         width, style = self.scrollable_content_region.width, self.visual_style
         if (look := (width, style, self.app.theme, self.text_selection)) != self._wrapped_for:
             self._wrapped_for = look
-            self._lines = Visual.to_strips(self, self._text, max(width, 1), None, style)
+            self._parts = self._text.divide(list(line_breaks(self._text.plain, width)))
+            self._lines = Visual.to_strips(self, Content("\n").join(self._parts), max(width, 1), None, style)
             self.set_line_count(len(self._lines))
         self._blank = Strip.blank(width, style.rich_style)
-        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         line = self.scroll_offset.y + y

@@ -38,7 +38,7 @@ def finding_row(finding: Finding, new: bool) -> Content:
 
 
 def finding_sections(finding: Finding, particulars: Particulars, home: Path) -> list[Content]:
-    seen = f"Seen {local_time(finding.first_seen)} to {local_time(finding.last_seen)}"
+    seen = "Seen " + " to ".join(dict.fromkeys(map(local_time, (finding.first_seen, finding.last_seen))))
     places = [_place(place, finding.preview, particulars, home) for place in finding.places[:PLACES_SHOWN]]
     if more := finding.places[PLACES_SHOWN:]:
         places.append(Content(f'{len(more):,} more: "hindsight-tui scan --show {finding.id}"'))

@@ -110,7 +110,5 @@ class RowList(LineView):
             strip = self.draw_row(index, width)
         return strip.adjust_cell_length(width, self.plain)
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """Working these out for every line would take longer than drawing it."""
+    def before_lines(self) -> None:
         self._width, self.plain = self.scrollable_content_region.width, self.rich_style
-        return super().render_lines(crop)

@@ -48,10 +48,14 @@ class TopBar(Widget):
 
     def _label(self, name: str) -> Content:
         leaks = self._reading.unseen_leaks if name == "leaks" else 0
-        badge = (f"({leaks}) " if leaks else "", "bold $text-error")
-        label = Content.assemble((f" {self._tabs.index(name) + 1} ", "dim"), f"{name.title()} ", badge)
-        look = "bold $block-cursor-foreground on $block-cursor-background" if name == self._current else "$foreground"
-        return label.stylize_before(look).stylize(Style.from_meta({"tab": name}))
+        title = Content.assemble(name.title(), (f" ({leaks})" if leaks else "", "bold $text-error"))
+        return tab_label(name, str(self._tabs.index(name) + 1), title, name == self._current)
+
+
+def tab_label(name: str, key: str, title: Content, current: bool) -> Content:
+    """A click on it has `name` under "tab" in its style's meta."""
+    label = Content.assemble((f" {key} ", "dim"), title, " ").stylize(Style.from_meta({"tab": name}))
+    return label.stylize("bold $block-cursor-foreground on $block-cursor-background") if current else label
 
 
 def _state(reading: Reading) -> Content:

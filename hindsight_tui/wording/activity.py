@@ -35,4 +35,5 @@ def summary(event: "Event") -> str:
 
 def particulars(event: "Event") -> str:
     plain = {name: value for name, value in event.detail.items() if value and isinstance(value, str | int | float)}
-    return ", ".join(filter(None, [event.subject[:12], *(f"{name} {value}" for name, value in plain.items())]))
+    named = [f"{name.replace('_', ' ')}: {'yes' if value is True else value}" for name, value in plain.items()]
+    return ", ".join([*named, f"id: {event.subject[:12]}"] if event.subject else named)

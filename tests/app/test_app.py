@@ -3,6 +3,7 @@ import pytest
 from engine.settings import load_settings
 from hindsight_tui.demo.project import demo_memory
 from hindsight_tui.editor import edit_externally
+from hindsight_tui.panes.bank_list import BankList
 from hindsight_tui.screens.tabs import TABS
 from tests.agents.test_hook import QUESTION, TOKEN, given_to
 from tests.app.user import opened
@@ -118,6 +119,62 @@ async def test_activity_shows_an_injection_and_one_key_mutes_its_fact(world, tal
         await user.press("m")
         await user.sees("(muted)")
     assert any(fact.muted for fact in world.facts("UTC"))
+
+
+async def test_renaming_another_repository_neither_opens_nor_follows_it(world, talk):
+    world.conversation("We decided to write posts in AsciiDoc.", cwd=world.repository("code/blog"))
+    async with app(world) as user:
+        await user.press("b")
+        await user.sees("+ add")
+        await user.press("G", "r", *"diary", "enter")
+        await user.sees("diary")
+        assert user.app.workspace.bank.name == "coding-agent::shop"
+    assert "diary" not in world.memory.registry.names(followed_only=True).values()
+
+
+async def test_a_bank_may_open_behind_a_dialog(world, talk):
+    other = world.memory.bank_named("other", create=True)
+    async with app(world) as user:
+        await user.press("question_mark")
+        user.app.post_message(BankList.Opened(other))
+        await user.until(lambda: user.app.workspace.bank is other)
+        await user.press("j", "j")
+        await user.sees("Keys")
+        await user.press("escape")
+        await user.sees("No facts yet")
+
+
+async def test_a_held_delete_key_deletes_only_what_was_shown(world, talk):
+    async with app(world) as user:
+        for _ in range(5):
+            user.app.view.browser.action_delete()
+        await user.sees("Facts · 2 ")
+        assert [note.severity for note in user.app._notifications] == ["information"]
+        await user.press("d")
+        await user.sees("Facts · 1 ")
+
+
+async def test_text_selected_across_a_japanese_line_break_is_whole(world):
+    text = "予約の確認メールは送信前に必ず担当者が内容を確認してから送ることに決めました。" * 2
+    world.bank.retain(text)
+    async with app(world) as user:
+        await user.sees("Source")
+        pane = user.app.view.browser.pane
+        await user.pilot.mouse_down(pane, offset=(2, 1))
+        await user.pilot.hover(pane, offset=(12, 2))
+        await user.pilot.mouse_up(pane, offset=(12, 2))
+        selected = user.app.screen.get_selected_text()
+    assert len(selected) > 40 and text.startswith(selected)
+
+
+def test_the_filter_follows_edits_and_deletions(world):
+    kept, gone = world.bank.retain("Queue names are plural"), world.bank.retain("Queue depth is logged")
+    assert len(world.facts("queue")) == 2
+    world.bank.edit(kept.id, "Topic names are plural")
+    world.bank.delete([gone.id])
+    added = world.bank.retain("A queue has one reader")
+    assert [fact.id for fact in world.facts("queue")] == [added.id]
+    assert [fact.id for fact in world.facts("ＰＬＵＲＡＬ topic")] == [kept.id]
 
 
 async def test_help_lists_the_keys_and_the_theme_is_remembered(world, talk):

@@ -4,7 +4,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.style import Style
 from textual.widgets import Static
 
 from hindsight_tui.screens.reflect.ask import AskPanel
@@ -13,6 +12,7 @@ from hindsight_tui.screens.reflect.llm import LlmPanel
 from hindsight_tui.screens.reflect.pages import PagesPanel
 from hindsight_tui.screens.view import View
 from hindsight_tui.styles import styles_beside
+from hindsight_tui.widgets.top_bar import tab_label
 from hindsight_tui.workspace import Workspace
 
 _PANELS = {"Ask": AskPanel, "Insights": InsightsPanel, "Pages": PagesPanel, "LLM": LlmPanel}
@@ -53,14 +53,12 @@ class ReflectView(View):
         self.enter()
 
     def on_click(self, event: events.Click) -> None:
-        if title := event.style.meta.get("panel"):
+        if title := event.style.meta.get("tab"):
             self.action_panel(title)
 
     def _mark_current(self) -> None:
         labels = []
         for title, panel in self.panels.items():
             panel.display = title == self._current
-            label = Content.assemble((f" {title[0].lower()} ", "dim"), f"{title} ")
-            label = label.stylize(Style.from_meta({"panel": title}))
-            labels.append(label.stylize("bold reverse") if panel.display else label)
-        self._bar.update(Content(" ").join(labels))
+            labels.append(tab_label(title, title[0].lower(), Content(title), panel.display))
+        self._bar.update(Content().join(labels))
