@@ -1,6 +1,6 @@
 """One user's banks: where every front end starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -64,12 +64,22 @@ class Memory:
             self.registry.follow(bank_id)
         return list(self.registry.names(followed_only=True))
 
-    def retain_new(self, bank_ids: Sequence[int], progress: Progress = quietly) -> dict[int, int]:
+    def sync(self, bank_ids: Sequence[int], progress: Progress = quietly) -> dict[int, int]:
+        """Catches up, vectors included. Reading fills one core, so the model starts on the other meanwhile."""
+        added = self.retain_new(bank_ids, progress, self.service.start_settling)
+        for bank_id in bank_ids:
+            self.service.settle(bank_id, progress)
+        return added
+
+    def retain_new(
+        self,
+        bank_ids: Sequence[int],
+        progress: Progress = quietly,
+        stored: Callable[[int], None] = lambda bank_id: None,
+    ) -> dict[int, int]:
         """Stores what these banks' conversations gained, and returns each one's count of new turns."""
-        from engine.sync import Sync
+        from engine.sync import sync_banks
 
         transcripts = self.transcripts()
-        return {
-            bank_id: Sync(self.database, self.home, bank_id).run(transcripts.get(bank_id, []), progress)
-            for bank_id in bank_ids
-        }
+        own = {bank_id: transcripts.get(bank_id, []) for bank_id in bank_ids}
+        return sync_banks(self.database, self.home, own, progress, stored)

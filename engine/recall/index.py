@@ -48,6 +48,10 @@ class BankIndex:
         self._refreshing = threading.RLock()  # guards the step from one snapshot to the next
         self._writing = threading.Lock()  # guards the files; recall never takes it
 
+    def __len__(self) -> int:
+        """The facts that it holds in memory."""
+        return len(self._snapshot.catalog)
+
     def catch_up_keywords(self, progress: Progress = quietly) -> None:
         with self._changing_files():
             if not self._keywords.sound():

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, text
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
+from engine.progress import Progress, quietly
 from engine.recall.encoder import Encoder
 from engine.store.database import Database
 from engine.store.tables import FactRow, VectorRow
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from engine.recall.arrays import Floats
 
+_FACTS_AT_ONCE = 128
 _BLOBS = text("""
     SELECT fact_row, data FROM json_each(:rows) JOIN vector ON fact_row = value WHERE model = coalesce(:model, model)
 """)
@@ -28,13 +30,17 @@ def pending_count(connection: Connection, bank_id: int, model: str) -> int:
     return connection.execute(select(func.count()).where(FactRow.bank_id == bank_id, _lacks_vector(model))).scalar_one()
 
 
-def pending_rows(connection: Connection, bank_id: int, model: str) -> Sequence[int]:
-    """Newest first."""
-    newest = select(FactRow.row).where(FactRow.bank_id == bank_id, _lacks_vector(model))
-    return connection.scalars(newest.order_by(col(FactRow.said_at).desc())).all()
+def embed_pending(database: Database, bank_id: int, encoder: Encoder, progress: Progress = quietly) -> None:
+    """Newest first. Each step commits, so being cut off loses only that step."""
+    with database.reading() as connection:
+        newest = select(FactRow.row).where(FactRow.bank_id == bank_id, _lacks_vector(encoder.name))
+        rows = connection.scalars(newest.order_by(col(FactRow.said_at).desc())).all()
+    for done in range(0, len(rows), _FACTS_AT_ONCE):
+        progress("Embedding facts", done, len(rows))
+        _embed_rows(database, encoder, rows[done : done + _FACTS_AT_ONCE])
 
 
-def embed_rows(database: Database, encoder: Encoder, rows: Sequence[int]) -> None:
+def _embed_rows(database: Database, encoder: Encoder, rows: Sequence[int]) -> None:
     """Caches the vectors that these facts lack. One that is reworded meanwhile stays pending."""
     with database.reading() as connection:
         facts = pending_facts(connection, encoder.name, rows)

@@ -8,16 +8,13 @@ from sqlalchemy import bindparam, delete, exists, insert, update
 from sqlmodel import col, select
 
 from engine.pacing import give_way
-from engine.retain.draft import REACH, Draft, Embed, StoredTurn
-from engine.retain.extract import VERSION, extract
+from engine.retain.draft import EXTRACTOR_VERSION, REACH, Draft, StoredTurn
+from engine.retain.extract import extract
 from engine.store.changes import Changes
+from engine.store.facts import among
 from engine.store.handovers import echo_of_memory
 from engine.store.tables import FactRow, SpanRow, TurnRow
 from engine.store.turns import exchanges
-
-# Values of `TurnRow.extraction`. Facts are made at once without the model, and again with it in the background.
-WITHOUT_MODEL = VERSION * 2
-WITH_MODEL = WITHOUT_MODEL + 1
 
 _Sentences = set[tuple[int, int]]  # (turn, index)
 _TOLD = exists().where(col(SpanRow.fact_row) == FactRow.row)
@@ -32,37 +29,30 @@ def fact_id(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=6).hexdigest()
 
 
-def draft_facts(window: Sequence[Any], embed: Embed | None = None) -> list[Draft]:
-    return extract(
-        [StoredTurn(turn.role, turn.via, tuple(turn.sentences), tuple(turn.paths)) for turn in window], embed
-    )
+def draft_facts(window: Sequence[Any]) -> list[Draft]:
+    return extract([StoredTurn(turn.role, turn.via, tuple(turn.sentences), tuple(turn.paths)) for turn in window])
 
 
 def derive_new(changes: Changes, conversation_id: int, first: int, last: int) -> None:
-    """Extracts new exchanges and those that they bear on, but does not undo the model's better work on the latter."""
+    """Extracts new exchanges and those that they bear on."""
     window = exchanges(changes.connection, conversation_id, first - 2 * REACH, last + 2 * REACH)
     sayings = {
         turn.id
         for turn in window
-        if turn.conversation_id == conversation_id
-        and first - REACH <= turn.exchange <= last + REACH
-        and turn.extraction <= WITHOUT_MODEL
+        if turn.conversation_id == conversation_id and first - REACH <= turn.exchange <= last + REACH
     }
-    store_drafts(changes, window, draft_facts(window), sayings, WITHOUT_MODEL)
+    store_drafts(changes, window, draft_facts(window), sayings)
 
 
 def derive_again(changes: Changes, turn_ids: Collection[int]) -> None:
     """Replaces these turns' facts now, for when words that they hold have been erased."""
-    for turn in changes.connection.execute(select(TurnRow).where(col(TurnRow.id).in_(turn_ids))).all():
+    for turn in changes.connection.execute(select(TurnRow).where(among(TurnRow.id, turn_ids))).all():
         window = exchanges(changes.connection, turn.conversation_id, turn.exchange - REACH, turn.exchange + REACH)
-        store_drafts(changes, window, draft_facts(window), {turn.id}, WITHOUT_MODEL)
+        store_drafts(changes, window, draft_facts(window), {turn.id})
 
 
-def store_drafts(
-    changes: Changes, window: Sequence[Any], drafts: Sequence[Draft], sayings: Collection[int], extraction: int
-) -> list[int]:
-    """Stores the drafts whose main turn is among `sayings` in place of what those turns gave. Returns their rows."""
-    rows = []
+def store_drafts(changes: Changes, window: Sequence[Any], drafts: Sequence[Draft], sayings: Collection[int]) -> None:
+    """Stores the drafts whose main turn is among `sayings`, in place of what those turns gave before."""
     unsettled, claimed, reworded = _release(changes, sayings)
     conversations = {turn.conversation_id for turn in window if turn.id in sayings}
     echoes = {conversation: echo_of_memory(changes.connection, conversation) for conversation in conversations}
@@ -86,10 +76,9 @@ def store_drafts(
             for span in draft.spans
         ]
         changes.connection.execute(_ADD_SPAN, spans)
-        rows.append(row)
     settle_facts(changes, sorted(unsettled))
-    changes.connection.execute(update(TurnRow).where(col(TurnRow.id).in_(sayings)).values(extraction=extraction))
-    return rows
+    extracted = update(TurnRow).where(col(TurnRow.id).in_(sayings))
+    changes.connection.execute(extracted.values(extraction=EXTRACTOR_VERSION))
 
 
 def gives_way(kind: str, reworded: Sequence[bool]) -> bool:

@@ -16,6 +16,8 @@ Embed = Callable[[Sequence[str]], "NDArray[np.float32]"]
 # A fact depends only on turns at most this many exchanges from its main turn. An exchange starts at each user's turn.
 # A growing conversation is extracted piecewise, and this is what makes the pieces agree with the whole.
 REACH = 2
+# Stamped on each turn. Raise it when the extractor's output changes, and stored turns are extracted again.
+EXTRACTOR_VERSION = 13
 
 
 @dataclass(frozen=True, slots=True)

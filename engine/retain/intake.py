@@ -8,7 +8,6 @@ from sqlalchemy import update
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
-from engine.retain.derive import derive_new
 from engine.store.changes import Changes
 from engine.store.tables import ConversationRow, TombstoneRow, TurnRow
 from engine.store.turns import fork_point, last_turn
@@ -31,10 +30,9 @@ class ScreenedTurn:
 
 
 class Intake:
-    """Appends to one conversation within one transaction. Unless told to `extract`, it leaves the facts to `refine`."""
+    """Appends to one conversation within one transaction."""
 
-    def __init__(self, changes: Changes, agent: str, session: str, extract: bool = True) -> None:
-        self._extract = extract
+    def __init__(self, changes: Changes, agent: str, session: str) -> None:
         self._changes = changes
         self._connection = changes.connection
         self._identity: dict[str, Any] = {"bank_id": changes.bank_id, "agent": agent, "session": session}
@@ -81,6 +79,8 @@ class Intake:
         return new, leading_paths, last_copied
 
     def _append(self, conversation: int, previous: Any, turns: list[ScreenedTurn]) -> None:
+        from engine.retain.derive import derive_new  # a sync that finds nothing new is spared the extractor
+
         position, exchange = (previous.position, previous.exchange) if previous else (0, 0)
         rows: list[dict[str, Any]] = []
         for turn in turns:
@@ -92,10 +92,7 @@ class Intake:
             if turn.blocked or turn.rules:
                 self._changes.record("blocked" if turn.blocked else "redacted", turn.uuid, rules=list(turn.rules))
         self._connection.execute(insert(TurnRow), rows)
-        if self._extract:
-            derive_new(self._changes, conversation, rows[0]["exchange"], exchange)
-        else:
-            self._changes.leave_work()
+        derive_new(self._changes, conversation, rows[0]["exchange"], exchange)
         self._changes.record("retained", self._identity["session"], agent=self._identity["agent"], turns=len(rows))
 
 

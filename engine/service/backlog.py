@@ -3,11 +3,10 @@
 from sqlalchemy import func
 from sqlmodel import col, select
 
-from engine.recall.encoder import DEFAULT_MODEL
 from engine.recall.model_cache import is_installed
 from engine.recall.seal import looks_whole
 from engine.recall.vectors import pending_count
-from engine.retain.derive import WITH_MODEL, WITHOUT_MODEL
+from engine.retain.draft import EXTRACTOR_VERSION
 from engine.service.model_slot import model_name
 from engine.store.database import Database
 from engine.store.tables import BankRow, FactRow, TurnRow
@@ -24,9 +23,7 @@ def banks_behind(database: Database) -> dict[int, int]:
 
 def backlog(database: Database, bank_id: int, model: str) -> int:
     """The turns to extract again plus the facts to embed."""
-    # The extractor's classifier was trained on the default model's vectors.
-    wanted = WITH_MODEL if model == DEFAULT_MODEL else WITHOUT_MODEL
-    stale = select(func.count()).where(TurnRow.bank_id == bank_id, TurnRow.extraction < wanted)
+    stale = select(func.count()).where(TurnRow.bank_id == bank_id, TurnRow.extraction < EXTRACTOR_VERSION)
     with database.reading() as connection:
         return int(connection.scalars(stale).one()) + pending_count(connection, bank_id, model)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from engine.home import Home
-from engine.progress import quietly
 from engine.service.messages import prompt_from
 from engine.service.model_slot import ModelSlot, model_name
 
@@ -23,8 +22,9 @@ def answer_prompt(home: Home, request: dict[str, Any], reply: dict[str, Any]) ->
 
 def store_conversation(home: Home, request: dict[str, Any]) -> None:
     """Each step commits, so whatever the hook has time for is kept."""
+    from engine.curate.links import infer_successors
+    from engine.recall.vectors import embed_pending
     from engine.service.backlog import QUICK_BACKLOG, backlog
-    from engine.service.model_work import apply_model
     from engine.store.database import Database
     from engine.sync import sync_conversation
 
@@ -32,4 +32,5 @@ def store_conversation(home: Home, request: dict[str, Any]) -> None:
     bank_id = sync_conversation(database, home, prompt_from(request).session)
     quick = bank_id and 0 < backlog(database, bank_id, model_name(home)) <= QUICK_BACKLOG
     if bank_id and quick and (encoder := ModelSlot(home).ready()):
-        apply_model(database, bank_id, encoder, quietly)
+        embed_pending(database, bank_id, encoder)
+        infer_successors(database, bank_id)

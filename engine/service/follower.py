@@ -15,6 +15,7 @@ from engine.remote.sharing import push_while_watching
 from engine.service.backlog import banks_behind
 from engine.service.keeper import Keeper
 from engine.service.worker import Worker
+from engine.sources.tail import stamp_of
 from engine.sources.turn import Transcript
 from engine.sources.watcher import Watcher
 from engine.store.database import Database
@@ -37,7 +38,7 @@ class Follower:
         self._interests: dict[tuple[Roots, int], float] = {}
         self._attempted: dict[int, int] = {}
         self._swept_at = 0.0
-        self._settings: dict[Roots, list[int]] = {}
+        self._settings: dict[Roots, list[str]] = {}
         self._work: dict[str, Work] = {}
         self._problems: dict[tuple[str, int], str] = {}
         self._reader: Worker[str] = Worker(lambda names: self._attempt("find", 0, partial(self._read, names)), stopping)
@@ -123,15 +124,14 @@ class Follower:
         stamps = []
         for path in (self._database.home.settings, roots.plugin):
             with suppress(OSError):
-                stamps.append(path.stat().st_mtime_ns)
+                stamps.append(stamp_of(path.stat()))
         known, self._settings[roots] = self._settings.get(roots), stamps
         return known != stamps
 
     def _read_bank(self, sync: Sync, bank_id: int, transcripts: list[Transcript]) -> None:
         progress = partial(self._report, "read", bank_id)
-        if sync.run(transcripts, progress):
+        if sync.run(transcripts, progress, self.settle_soon):
             self._keeper.index_keywords(bank_id, progress)
-            self.settle_soon(bank_id)
 
     def _settle(self, bank_id: int) -> None:
         self._keeper.settle(bank_id, partial(self._report, "settle", bank_id))

@@ -2,24 +2,27 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sqlalchemy import update
 from sqlmodel import col, select
 
+from engine.curate.links import infer_successors
 from engine.progress import Progress, quietly
 from engine.recall.encoder import Encoder
 from engine.recall.index import BankIndex
+from engine.recall.vectors import embed_pending
 from engine.retain.refine import refine
 from engine.service.model_slot import ModelSlot, model_name
-from engine.service.model_work import apply_model
 from engine.store.database import Database
 from engine.store.meta import write_meta
 from engine.store.tables import BankRow
 from engine.values import Query, Recalled
 
 _REFRESH_SECONDS = 5  # during a long import, so that recall finds what is done so far
-_OPEN_CHROMAS = 3  # each costs memory and threads
+_OPEN_BANKS = 6  # each costs memory, threads and open files
 
 
 @dataclass
@@ -27,8 +30,9 @@ class _Kept:
     index: BankIndex
     writing: threading.Lock = field(default_factory=threading.Lock)  # held for each step, so new keywords slip in
     settling: threading.Lock = field(default_factory=threading.Lock)  # held from the first stage to the last
+    step: tuple[str, int, int] | None = None  # of whoever is settling
     opened: bool = False
-    used_at: float = 0
+    asked_at: float = 0
 
 
 class Keeper:
@@ -39,16 +43,16 @@ class Keeper:
         self.model = model
 
     def recall(self, bank_id: int, query: Query) -> Recalled:
-        return self._kept(bank_id).index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
+        kept = self._kept(bank_id)
+        kept.asked_at = time.monotonic()
+        return kept.index.recall(query, self.model.ready() if "semantic" in query.strategies else None)
 
     def index_keywords(self, bank_id: int, progress: Progress = quietly, wait: bool = True) -> None:
         kept = self._kept(bank_id)
-        if kept.writing.acquire(blocking=wait):
-            try:
+        with kept.writing if wait else _if_free(kept.writing) as taken:
+            if taken:
                 kept.index.catch_up_keywords(progress)
                 kept.opened = True
-            finally:
-                kept.writing.release()
 
     def refresh(self, bank_id: int) -> None:
         """For a recall that cannot wait: it writes nothing and downloads nothing."""
@@ -59,16 +63,23 @@ class Keeper:
 
     def settle(self, bank_id: int, progress: Progress, insist: bool = False) -> None:
         """Keywords first, since they are quick; then whatever needs the model; and Chroma, which only saves time."""
-        kept = self._kept(bank_id)
-        while True:
-            # Let go between Chroma's steps: filling it takes a minute in a large bank, and nothing need wait for that.
-            with kept.settling:
-                self.index_keywords(bank_id, progress)
-                encoder = self.model.fetch(progress, insist)
-                self._work_off(bank_id, encoder, progress)
-                if not (encoder and self._mirror_some(kept, encoder, progress)):
-                    return
+        kept, revision, mirroring = self._kept(bank_id), None, True
+
+        def sharing(stage: str, done: int, total: int) -> None:
+            kept.step = stage, done, total
+            progress(stage, done, total)
+
+        while mirroring:
+            # Let go between Chroma's steps: a large bank takes half a minute, and nothing need wait for that.
+            with _in_turn(kept, progress):
+                if revision != self._revision(bank_id):
+                    self.index_keywords(bank_id, sharing)
+                    encoder = self.model.fetch(sharing, insist)
+                    revision = self._work_off(bank_id, encoder, sharing)
+                with kept.writing:
+                    mirroring = encoder is not None and kept.index.catch_up_vectors(encoder.name, sharing)
             time.sleep(0.001)  # a lock is not fair: this lets in whoever waits for it
+        self._close_idle()
 
     def compact(self, bank_id: int) -> None:
         kept = self._kept(bank_id)
@@ -80,7 +91,8 @@ class Keeper:
             with kept.writing:
                 kept.index.close()
 
-    def _work_off(self, bank_id: int, encoder: Encoder | None, progress: Progress) -> None:
+    def _work_off(self, bank_id: int, encoder: Encoder | None, progress: Progress) -> int:
+        """Returns the revision that is now fully indexed."""
         index, refreshed_at = self._kept(bank_id).index, time.monotonic()
 
         def refreshing(stage: str, done: int, total: int) -> None:
@@ -91,39 +103,61 @@ class Keeper:
                 index.refresh(encoder)
                 refreshed_at = time.monotonic()
 
-        revision = None
+        revision = -1
         # Each stage can change facts, and so can other processes, so go round until nothing has.
         while revision != (revision := self._revision(bank_id)):
             self.compact(bank_id)
-            if encoder:
-                apply_model(self._database, bank_id, encoder, refreshing)
-            else:
-                refine(self._database, bank_id, None, refreshing)
+            refine(self._database, bank_id, refreshing)
             self.index_keywords(bank_id, progress)
+            if encoder:
+                embed_pending(self._database, bank_id, encoder, refreshing)
+                if revision == self._revision(bank_id):  # it weighs every decision, so not while more keep coming
+                    infer_successors(self._database, bank_id)
         if encoder:
             index.refresh(encoder)
         with self._database.writing() as connection:
             connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(indexed_revision=revision))
             write_meta(connection, "model problem", self.model.problem or "")
+        return revision
 
-    def _mirror_some(self, kept: _Kept, encoder: Encoder, progress: Progress) -> bool:
-        with kept.writing:
-            more = kept.index.catch_up_vectors(encoder.name, progress)
-        for idle in sorted(self._banks.copy().values(), key=lambda each: each.used_at)[:-_OPEN_CHROMAS]:
-            if idle.writing.acquire(blocking=False):
-                try:
+    def _close_idle(self) -> None:
+        """Keeps the banks that were last asked, and then the largest, which are the slowest to open again."""
+        ranked = sorted(self._banks.copy().items(), key=lambda item: (item[1].asked_at, len(item[1].index)))
+        for bank_id, idle in ranked[:-_OPEN_BANKS]:
+            with _if_free(idle.settling) as not_settling, _if_free(idle.writing) as not_writing:
+                if not_settling and not_writing and (idle.opened or len(idle.index)):
                     idle.index.close()
-                finally:
-                    idle.writing.release()
-        return more
+                    idle.index, idle.opened = BankIndex(self._database, bank_id, owner=True), False
 
     def _kept(self, bank_id: int) -> _Kept:
         with self._opening:
             if bank_id not in self._banks:
                 self._banks[bank_id] = _Kept(BankIndex(self._database, bank_id, owner=True))
-            self._banks[bank_id].used_at = time.monotonic()
             return self._banks[bank_id]
 
     def _revision(self, bank_id: int) -> int:
         with self._database.reading() as connection:
             return int(connection.scalars(select(BankRow.revision).where(BankRow.id == bank_id)).one())
+
+
+@contextmanager
+def _in_turn(kept: _Kept, progress: Progress) -> Iterator[None]:
+    """Whoever waits to settle a bank is shown the progress of the one who is at it."""
+    while not kept.settling.acquire(timeout=0.1):
+        if step := kept.step:
+            progress(*step)
+    try:
+        yield
+    finally:
+        kept.step = None
+        kept.settling.release()
+
+
+@contextmanager
+def _if_free(lock: "threading.Lock") -> Iterator[bool]:
+    taken = lock.acquire(blocking=False)
+    try:
+        yield taken
+    finally:
+        if taken:
+            lock.release()

@@ -8,7 +8,6 @@ from engine.errors import HindsightError, ModelUnavailableError
 from engine.home import Home
 from engine.progress import Progress
 from engine.recall.encoder import DEFAULT_MODEL, Encoder, load_encoder
-from engine.recall.model_cache import is_installed
 from engine.settings import load_settings
 
 _RETRY_SECONDS = 300
@@ -44,9 +43,6 @@ class ModelSlot:
                 self.ready()
 
         threading.Thread(target=load, daemon=True).start()
-
-    def is_installed(self) -> bool:
-        return is_installed(self._home.cache, model_name(self._home))
 
     def fetch(self, progress: Progress, insist: bool) -> Encoder | None:
         """The model that the settings now name, downloaded if need be. After a failure only `insist` retries soon."""

@@ -53,9 +53,10 @@ class Service:
             self._cold_indexes[bank_id] = BankIndex(self._database, bank_id, owner=False)
         return self._cold_indexes[bank_id].recall(query, self._model.ready())
 
-    def can_settle_at_once(self) -> bool:
-        """Takes the lease if it is free. True means that settling will wait for no other process and no download."""
-        return self._model.is_installed() and self._hold(warm=True) is not None
+    def start_settling(self, bank_id: int) -> None:
+        """For a caller that will `settle` later, and has more to read first. Another holder is left to its own pace."""
+        if holder := self._hold(warm=True):
+            holder.handle("wake", {"bank": bank_id}, quietly)
 
     def settle(self, bank_id: int, progress: Progress = quietly) -> str | None:
         """Waits until the bank is fully indexed. Returns why there are no vectors, if there are none."""

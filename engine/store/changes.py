@@ -81,10 +81,6 @@ class Changes:
         values = {"sentences": list(sentences), "extraction": 0}
         self.connection.execute(update(TurnRow).where(col(TurnRow.id) == turn_id), values)
 
-    def leave_work(self) -> int:
-        """Marks the bank as behind, though no fact has changed yet."""
-        return self.revision
-
     def words_erased(self) -> None:
         """Makes the indexes compact. After the commit, call `Database.erase_freed_bytes` too."""
         erased = {"erased_revision": self.revision}

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+import orjson
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
@@ -42,6 +43,7 @@ class Database:
             max_overflow=-1,
             hide_parameters=True,  # parameters are the user's words
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            json_deserializer=orjson.loads,
         )
         try:
             home.data.mkdir(mode=0o700, parents=True, exist_ok=True)

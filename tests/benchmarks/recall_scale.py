@@ -22,7 +22,7 @@ from engine.home import Home, Roots
 from engine.memory import Memory
 from engine.progress import quietly
 from engine.recall.encoder import DEFAULT_MODEL, load_encoder
-from engine.retain.derive import WITH_MODEL
+from engine.retain.draft import EXTRACTOR_VERSION
 from engine.retain.entities import find_entities
 from engine.service.keeper import Keeper
 from engine.service.model_slot import ModelSlot
@@ -64,7 +64,12 @@ def fill(folder, facts, banks):
                 row = (conversation - 1) * TURNS_PER_CONVERSATION + position + 1
                 said = bank | {"said_at": time.time() - YEAR * (1 - row / facts)}
                 turn = {"id": row, "conversation_id": conversation, "uuid": str(row), "digest": str(row), "via": "said"}
-                turn |= {"position": position, "exchange": position // 2, "role": "user", "extraction": WITH_MODEL}
+                turn |= {
+                    "position": position,
+                    "exchange": position // 2,
+                    "role": "user",
+                    "extraction": EXTRACTOR_VERSION,
+                }
                 connection.execute(insert(TurnRow), said | turn | {"sentences": [], "paths": []})
                 lines = chance.sample(range(len(LINES)), 3)
                 symbol = f"step_{int(chance.paretovariate(0.3)) % 30_000}x"

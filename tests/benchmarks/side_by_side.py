@@ -1,6 +1,6 @@
 """Us and a real Hindsight server, in one run, on the same turns and questions.
 
-usage: python -m tests.benchmarks.side_by_side FOLDER [--sessions N] [--queries N] [--port N]
+usage: python -m tests.benchmarks.side_by_side FOLDER [--projects N] [--queries N] [--port N]
 
 FOLDER is where tests/remote/server.sh keeps the server, which this starts and stops itself. That server has no LLM and
 two stand-in models, so the figures say nothing of Hindsight with an LLM or with its default models.
@@ -24,7 +24,7 @@ from engine.home import Home
 from tests.world import World
 
 HERE = Path(__file__).parent
-PROJECTS = [json.loads((HERE / f"decisions/{name}.json").read_bytes()) for name in ("greenhouse", "newsroom")]
+PROJECTS = [json.loads(path.read_bytes()) for path in sorted(HERE.glob("decisions/*.json"))]
 WARM_UPS = ["what did we decide?", "which library do we use?"]
 
 
@@ -123,13 +123,14 @@ def theirs(folder, port, transcripts, questions):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sessions", type=int, help="of each sample project; all by default")
+    parser.add_argument("--projects", type=int, help="how many of the sample projects to ingest; all by default")
     parser.add_argument("--queries", type=int, default=20)
     parser.add_argument("--port", type=int, default=8899)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    sessions = [session for project in PROJECTS for session in project["sessions"][: options.sessions]]
-    mixed = zip(*(project["questions"] for project in PROJECTS), strict=False)
+    projects = PROJECTS[: options.projects]
+    sessions = [session for project in projects for session in project["sessions"]]
+    mixed = zip(*(project["questions"] for project in projects), strict=False)
     questions = [" ".join(each["prompt"].split()) for group in mixed for each in group][: options.queries]
     with tempfile.TemporaryDirectory() as folder:
         world = World(Path(folder), Home.from_environment().cache.parent)

@@ -10,12 +10,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import insert, update
+from sqlalchemy import insert
 from sqlmodel import select
 
 from engine.recall.encoder import DEFAULT_MODEL, load_encoder
-from engine.retain.derive import WITH_MODEL
-from engine.store.tables import FactRow, TurnRow, VectorRow
+from engine.store.tables import FactRow, VectorRow
 from tests.benchmarks.recall_scale import LINES
 
 _TURNS_PER_CONVERSATION = 50
@@ -42,7 +41,6 @@ def mix_vectors(world):
     vectors, noise = load_encoder(world.home.cache).embed(LINES), np.random.default_rng(0)
     starts = {line[:12]: index for index, line in enumerate(LINES)}
     with world.memory.database.writing() as connection:
-        connection.execute(update(TurnRow).values(extraction=WITH_MODEL))
         for row, text in connection.execute(select(FactRow.row, FactRow.text)).all():
             held = [starts[part] for at in range(len(text)) if (part := text[at : at + 12]) in starts]
             vector = vectors[held or [row % len(LINES)]].mean(axis=0) + noise.normal(0, 0.01, vectors.shape[1])

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from engine.recall.encoder import load_encoder
 from engine.recall.index import BankIndex
-from engine.recall.vectors import embed_rows, pending_rows
+from engine.recall.vectors import embed_pending
 from engine.retain.entities import find_entities
 from engine.store.changes import Changes
 from engine.store.database import Database
@@ -67,14 +67,9 @@ class Shelf:
             changes.remove_facts([row])
             changes.words_erased()
 
-    def embed(self):
-        with self.database.reading() as connection:
-            rows = pending_rows(connection, 1, self.encoder.name)
-        embed_rows(self.database, self.encoder, rows)
-
     def catch_up(self):
         self.index.catch_up_keywords()
-        self.embed()
+        embed_pending(self.database, 1, self.encoder)
         while self.index.catch_up_vectors(self.encoder.name):
             pass
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from engine.recall.chroma_index import ChromaIndex
-from engine.recall.vectors import embed_rows, pending_count, pending_rows, read_vectors
+from engine.recall.vectors import embed_pending, pending_count, read_vectors
 
 HERON = "The heron service signs every payout"
 
@@ -47,13 +47,18 @@ def holds(data, vector):
     return False
 
 
-def test_vectors_are_cached_newest_first_and_read_back(empty_shelf, encoder):
+def test_vectors_are_cached_newest_first_and_read_back(empty_shelf, encoder, monkeypatch):
+    def stop_after_one(_stage, done, _total):
+        if done:
+            raise CancelledError
+
     shelf = empty_shelf
+    monkeypatch.setattr("engine.recall.vectors._FACTS_AT_ONCE", 1)
     new = shelf.add("Use B", kind="decision", reason="it is cheaper", context="which plan for storage?", days_ago=1)
     old = shelf.add(HERON, days_ago=9)
+    with pytest.raises(CancelledError):
+        embed_pending(shelf.database, 1, encoder, stop_after_one)
     with shelf.database.reading() as connection:
-        assert pending_rows(connection, 1, encoder.name) == [new, old]
-        embed_rows(shelf.database, encoder, [new])
         assert [pending_count(connection, 1, model) for model in (encoder.name, "another")] == [1, 2]
         rows, texts, topics = read_vectors(connection, [old, new])
         assert read_vectors(connection, [old])[0] == []
@@ -73,7 +78,7 @@ def test_a_vector_of_words_that_changed_meanwhile_is_not_stored(empty_shelf, enc
             empty_shelf.change(row, text="Reworded")
             return encoder.embed(texts)
 
-    embed_rows(empty_shelf.database, Overtaken(), [row])
+    embed_pending(empty_shelf.database, 1, Overtaken())
     with empty_shelf.database.reading() as connection:
         assert pending_count(connection, 1, encoder.name) == 1
 
@@ -149,7 +154,7 @@ def test_a_folder_deleted_under_the_owner_comes_back(shelf):
 
 
 def test_no_unused_memory_of_the_process_reaches_chromas_files(shelf, world):
-    shelf.embed()
+    embed_pending(shelf.database, 1, shelf.encoder)
     program = """
 import chromadb
 litter = [b"heron" * (size // 5) for size in (400, 4000, 40_000) for _ in range(200)]
@@ -167,7 +172,7 @@ def test_a_large_graph_is_filled_in_steps_and_survives_reopening(shelf, monkeypa
     monkeypatch.setattr("engine.recall.chroma_index._STEP", 600)
     shelf.add(*(f"Box {number}" for number in range(1100)))
     row = shelf.add(HERON)
-    shelf.embed()
+    embed_pending(shelf.database, 1, shelf.encoder)
     assert shelf.index.catch_up_vectors(shelf.encoder.name)
     assert shelf.texts("who signs payouts?", strategies=("semantic",))[0] == HERON
     assert not shelf.index.catch_up_vectors(shelf.encoder.name)
@@ -187,7 +192,7 @@ def test_a_refresh_finds_what_was_just_stored_and_writes_nothing(shelf):
 
 def test_chroma_ignores_the_settings_of_the_users_project(shelf, world):
     (world.repo / ".env").write_bytes("# 設定\nCHROMA_API_IMPL=not.a.Module\n".encode("shift_jis"))
-    shelf.embed()
+    embed_pending(shelf.database, 1, shelf.encoder)
     run(world, "BankIndex(database, 1, owner=True).catch_up_vectors(DEFAULT_MODEL)", CHROMA_API_IMPL="not.a.Module")
     assert list(shelf.folder.rglob("chroma.sqlite3"))
 

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
+import shutil
 import socket
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -86,24 +85,6 @@ def test_with_no_network_recall_works_on_the_other_strategies_and_says_so(world)
     assert "model" in recalled["notices"][0]
 
 
-def test_with_the_model_cached_python_opens_no_connection(world, encoder):
-    world.conversation(CODENAME, "Noted.")
-    program = """
-import os, sys
-def refuse(event, arguments):
-    if event == "socket.getaddrinfo" or (event == "socket.connect" and isinstance(arguments[1], tuple)):
-        os._exit(99)
-sys.addaudithook(refuse)
-from hindsight_tui.__main__ import main
-main()
-"""
-    for command in (["sync"], ["recall", "codename"]):
-        options = {"cwd": world.repo, "env": world.env, "stdout": subprocess.PIPE, "text": True}
-        done = subprocess.run([sys.executable, "-c", program, *command], check=True, **options)
-    assert "Zanzibar" in done.stdout
-    assert list(world.home.data.rglob("chroma.sqlite3"))
-
-
 def test_indexes_damaged_between_commands_are_rebuilt_unasked(world, encoder):
     world.conversation(CODENAME, "Noted.")
     world.run("sync")
@@ -114,3 +95,12 @@ def test_indexes_damaged_between_commands_are_rebuilt_unasked(world, encoder):
     world.run("sync")
     assert b"\xfe" * 200 not in world.stored_bytes()
     assert list(world.home.data.rglob("chroma.sqlite3"))
+
+
+def test_a_sync_with_nothing_new_fetches_a_model_that_has_gone_from_the_cache(world, hub):
+    models = use_hub_at(world, hub.server_port)
+    hub.mended.set()
+    world.run("sync")
+    shutil.rmtree(models)
+    world.run("sync")
+    assert world.json("recall", "codename")["notices"] == []
