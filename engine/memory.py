@@ -66,7 +66,12 @@ class Memory:
 
     def sync(self, bank_ids: Sequence[int], progress: Progress = quietly) -> dict[int, int]:
         """Catches up, vectors included. Reading fills one core, so the model starts on the other meanwhile."""
-        added = self.retain_new(bank_ids, progress, self.service.start_settling)
+
+        def reading(stage: str, done: int, total: int) -> None:
+            progress(stage, done, total)
+            self.service.prepare()  # only now, since a sync that finds nothing new needs none of it
+
+        added = self.retain_new(bank_ids, reading, self.service.start_settling)
         for bank_id in bank_ids:
             self.service.settle(bank_id, progress)
         return added

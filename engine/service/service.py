@@ -53,9 +53,13 @@ class Service:
             self._cold_indexes[bank_id] = BankIndex(self._database, bank_id, owner=False)
         return self._cold_indexes[bank_id].recall(query, self._model.ready())
 
+    def prepare(self) -> None:
+        """Takes the lease if it is free, and starts loading the model."""
+        self._hold(warm=True)
+
     def start_settling(self, bank_id: int) -> None:
         """For a caller that will `settle` later, and has more to read first. Another holder is left to its own pace."""
-        if holder := self._hold(warm=True):
+        if holder := self._holder:
             holder.handle("wake", {"bank": bank_id}, quietly)
 
     def settle(self, bank_id: int, progress: Progress = quietly) -> str | None:

@@ -34,6 +34,8 @@ _ADVICE = {
 
 class Database:
     def __init__(self, home: Home) -> None:
+        if sqlite3.sqlite_version_info < (3, 37):
+            raise StoreError(f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.37 or later")
         self.home = home
         self.log = home.database.with_name(f"{home.database.name}-wal")  # changes with any process's commit
         self._engine = create_engine(

@@ -9,6 +9,7 @@ import argparse
 import os
 import pty
 import select
+import shutil
 import statistics
 import subprocess
 import sys
@@ -146,9 +147,14 @@ def commands(world):
         ["edit", one, "Use the other queue"],
         ["delete", other, "--yes"],
         ["export", str(world.user / f"{uuid.uuid4()}.zip")],
-        ["purge", "--all", "--transcripts", "--yes"],
+        ["defense", "--set", "jwt=block"],
+        ["defense", "--apply", "--yes"],
     ):
-        report(f"command: {arguments[0]}", [timed(world.run, *arguments)])
+        report(f"command: {' '.join(arguments[:2])[:20]}", [timed(world.run, *arguments)])
+    report("command: scan", [timed(lambda: world.run("scan", code=1))])
+    report("command: purge", [timed(world.run, "purge", "--all", "--transcripts", "--yes")])
+    shutil.rmtree(world.home.indexes(world.bank.id))
+    report("command: sync that rebuilds the indexes", [timed(world.run, "sync")])
 
 
 def main():

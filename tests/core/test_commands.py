@@ -5,6 +5,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from engine.errors import StoreError
+from engine.store.database import Database
 from hindsight_tui.cli.main import COMMANDS, cli
 from tests.core.test_sync import DECISION
 
@@ -76,3 +78,10 @@ def test_starting_loads_nothing_heavy(module, spared):
     program = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in spared if name in loaded] == []
+
+
+def test_an_sqlite_that_is_too_old_is_named(world, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"3\.37 or later"):
+        Database(world.home)
+    assert not world.home.data.exists()
