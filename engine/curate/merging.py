@@ -4,9 +4,11 @@ from sqlalchemy import delete, update
 from sqlmodel import col, select
 
 from engine.curate.removal import remove_turns
+from engine.defense.memory_scan import memory_path
 from engine.errors import InvalidInputError
 from engine.store.changes import Changes
 from engine.store.database import Database
+from engine.store.leak_tables import PlaceRow, ScannedRow
 from engine.store.migrations import schema
 from engine.store.tables import BankRow, ConversationRow, FactRow, RemovalRow, TombstoneRow, TurnRow
 from engine.store.turns import last_turn
@@ -24,6 +26,8 @@ def merge_banks(database: Database, source: int, target: int) -> None:
         leaving.words_erased()
         moved = update(FactRow).where(col(FactRow.bank_id) == source).values(revision=staying.revision)
         connection.execute(moved)
+        for scanned in (PlaceRow, ScannedRow):  # the next scan of the target finds them again
+            connection.execute(delete(scanned).filter_by(path=memory_path(source)))
         for table in schema().tables.values():
             if "bank_id" in table.c and table.name != RemovalRow.__tablename__:
                 mine = table.c.bank_id == source

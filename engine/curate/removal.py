@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import delete, update
+from sqlalchemy import ColumnElement, delete, update
 from sqlmodel import col, select
 
 from engine.curate.erasure import bury, remake_facts
@@ -13,7 +13,7 @@ from engine.retain.draft import REACH
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among
-from engine.store.tables import BankRow, ConversationRow, FactRow, LinkRow, SpanRow, TurnRow
+from engine.store.tables import BankRow, ConversationRow, EventRow, FactRow, LinkRow, SpanRow, TurnRow
 from engine.words import content_words
 
 
@@ -31,6 +31,7 @@ def delete_conversation(database: Database, bank_id: int, session: str) -> int:
         turns = connection.execute(select(TurnRow).where(TurnRow.conversation_id == found[0].id)).all()
         bury(changes, turns)
         remove_turns(changes, turns)
+        _forget_titles(changes, col(ConversationRow.id) == found[0].id)
         connection.execute(delete(ConversationRow).where(col(ConversationRow.id) == found[0].id))
         changes.record("deleted conversation", database.digest(found[0].session), turns=len(turns))
     database.erase_freed_bytes()
@@ -65,6 +66,13 @@ def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
     changes.words_erased()
 
 
+def _forget_titles(changes: Changes, going: ColumnElement[bool]) -> None:
+    """The trail refers to a document by its title, which is the user's words."""
+    titles = select(ConversationRow.session).where(going, ConversationRow.agent == "document")
+    theirs = update(EventRow).where(col(EventRow.bank_id) == changes.bank_id, col(EventRow.subject).in_(titles))
+    changes.connection.execute(theirs.values(subject=""))
+
+
 def _still_said(changes: Changes, row: int, words: str) -> bool:
     cited = select(TurnRow.sentences).join(SpanRow, col(SpanRow.turn_id) == TurnRow.id).where(SpanRow.fact_row == row)
     return content_words(words) <= content_words(" ".join(map("".join, changes.connection.scalars(cited).all())))
@@ -82,6 +90,7 @@ def delete_bank(database: Database, bank_id: int) -> None:
 def empty_bank(changes: Changes) -> None:
     bank_id, connection = changes.bank_id, changes.connection
     changes.announce_removal_of_all()
+    _forget_titles(changes, col(ConversationRow.bank_id) == bank_id)
     for table in (FactRow, ConversationRow, TurnRow, LinkRow):
         connection.execute(delete(table).where(col(table.bank_id) == bank_id))
     connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(followed=False))

@@ -23,7 +23,7 @@ def scan_memory(knowledge: Knowledge, bank_id: int) -> None:
         turns = connection.execute(select(func.count(), func.max(TurnRow.id)).where(TurnRow.bank_id == bank_id)).one()
         old = connection.execute(select(ScannedRow).where(ScannedRow.path == path)).first()
     mark = {"stamp": f"{revision}:{turns[0]}:{turns[1]}", "rules": knowledge.rules(bank_id), "serial": knowledge.serial}
-    if old and all(getattr(old, name) == value for name, value in mark.items()):
+    if (not turns[0] and not old) or (old and all(getattr(old, name) == value for name, value in mark.items())):
         return
     found = survey(knowledge.database, bank_id, lambda text: knowledge.find(text, bank_id), derived=False)
     result = Sightings(mark | {"path": path, "bank_id": bank_id, "offset": 0, "seal": "", "problem": None}, -(2**62))

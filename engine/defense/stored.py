@@ -17,7 +17,7 @@ from engine.store.database import Database
 from engine.store.facts import among
 from engine.store.leak_tables import FingerprintRow
 from engine.store.sent import note_sent_values
-from engine.store.tables import BankRow, FactRow, SpanRow, TurnRow
+from engine.store.tables import BankRow, ConversationRow, EventRow, FactRow, SpanRow, TurnRow
 
 _PAGE = 400
 _BETWEEN = SEPARATOR.decode()
@@ -35,9 +35,10 @@ class Hit:
 class Survey:
     turns: list[Hit] = field(default_factory=list)
     facts: list[Hit] = field(default_factory=list)
+    titles: list[Hit] = field(default_factory=list)  # of documents
 
     def __bool__(self) -> bool:
-        return bool(self.turns or self.facts)
+        return bool(self.turns or self.facts or self.titles)
 
 
 def turn_text(turn: Any) -> bytes:
@@ -77,6 +78,9 @@ def survey(
                 with database.reading() as connection:
                     rows = connection.execute(key.table.select().where(on_page)).all()
                 hits += [Hit(row, matches) for row in rows if (matches := find(text_of(row)))]
+    with database.reading() as connection:
+        documents = connection.execute(select(ConversationRow).filter_by(bank_id=bank_id, agent="document")).all()
+    found.titles = [Hit(row, matches) for row in documents if (matches := find(as_bytes(row.session)))]
     return found
 
 
@@ -103,6 +107,8 @@ class Erasure:
         rows = [hit.row.row for hit in found.facts]
         for fact in self._connection.execute(select(FactRow).where(among(FactRow.row, rows))).all():
             self._rewrite_fact(fact)
+        for hit in found.titles:
+            self._retitle(hit.row)
         self._changes.words_erased()
 
     def _rewrite_turn(self, turn: Any) -> str:
@@ -150,6 +156,12 @@ class Erasure:
             if self._clean(name) == name and (name.lower() in after or name.lower() not in before)
         ]
         self._changes.update_fact(fact.row, text=text, reason=reason, context="", entities=entities)
+
+    def _retitle(self, document: Any) -> None:
+        title = f"{self._clean(document.session)} ({document.id})"  # two titles may have differed only in the value
+        self._connection.execute(update(ConversationRow).filter_by(id=document.id).values(session=title))
+        events = update(EventRow).filter_by(bank_id=document.bank_id, subject=document.session)
+        self._connection.execute(events.values(subject=title))
 
     def _clean(self, text: str) -> str:
         encoded = as_bytes(text)

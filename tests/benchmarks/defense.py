@@ -9,6 +9,7 @@ All is run twice: RE2 builds its automata in the first run.
 """
 
 import argparse
+import gc
 import os
 import random
 import shutil
@@ -53,6 +54,7 @@ def main():
     parser.add_argument("--megabytes", type=int, default=50)
     parser.add_argument("--transcripts", type=Path)
     options = parser.parse_args()
+    gc.set_threshold(50_000)  # as the command does
     for name in ("cold", "warm"):
         print(name)
         measure(options)

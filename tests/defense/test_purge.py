@@ -7,6 +7,7 @@ import threading
 import pytest
 from sqlmodel import select
 
+from engine.defense.desk import Defense
 from engine.defense.purge import run
 from engine.errors import InvalidInputError
 from engine.recall import chroma_index, keyword
@@ -230,3 +231,23 @@ def test_the_trail_records_a_purge(world, defense):
     with world.memory.database.reading() as connection:
         event = connection.execute(select(EventRow).where(EventRow.action == "purged")).one()
     assert (event.subject, event.detail) == (finding.id, {"rule": "github_token", "in_memory": 0, "in_files": 1})
+
+
+def test_a_value_goes_from_a_documents_title_and_so_does_a_deleted_title(world, defense):
+    for title in ("Quillmoth7Harbour", "QUILLMOTH7HARBOUR", "Zanthrope"):
+        world.bank.add_document(f"Notes on {title}", f"Restart worker {len(world.facts())} after each migration.")
+    assert not purge_value(defense, "Quillmoth7Harbour").failures
+    world.bank.delete_conversation("Notes on Zanthrope")
+    assert len(world.bank.conversations()) == 2
+    assert not re.search(b"quillmoth|zanthrope", world.stored_bytes())
+
+
+def test_a_secret_that_came_with_a_merged_bank_is_gone_after_its_purge(world, defense):
+    other = world.memory.bank_named("other", create=True)
+    theirs = Defense(world.memory.database, other.id, world.memory.service)
+    theirs.rules.set_action("all", "off")
+    other.retain(f"Deploy with {TOKEN}")
+    assert scanned(theirs)
+    other.merge_into(world.bank)
+    assert not purge_all(defense).failures
+    assert not scanned(defense)

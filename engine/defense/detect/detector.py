@@ -1,5 +1,6 @@
 """Runs every rule over a text."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from engine.defense.detect.match import Match, as_bytes, distinct
 from engine.defense.detect.vendors import VENDOR_HINT, vendor_matches
 from engine.errors import HindsightError, InvalidInputError
 from engine.pacing import give_way
+
+_RUN = re.compile(rb"\{\d|[]wSd)]\+")
 
 
 class DetectorError(HindsightError):
@@ -40,12 +43,13 @@ def compiled(pattern: str) -> Any:
 def _hints() -> list[tuple[Any, list[int]]]:
     """Sets of hints, each with the numbers of its forms.
 
-    Those that run on through a word stand apart: with the others, their automaton's states would multiply.
+    Plain words, counted runs and open-ended runs stand apart: together, their automaton's states would multiply.
     """
     hints = [as_bytes(form.hint or form.pattern) for form in forms()]
     sets = []
-    for runs_on in (False, True):
-        numbers = [number for number, hint in enumerate(hints) if (b"*" in hint) == runs_on]
+    kinds = ["open" if b"*" in hint else "counted" if _RUN.search(hint) else "words" for hint in hints]
+    for kind in set(kinds):
+        numbers = [number for number, its in enumerate(kinds) if its == kind]
         searcher = re2.Set.SearchSet(_options())
         for number in numbers:
             searcher.Add(hints[number])

@@ -6,7 +6,7 @@ from engine.defense.detect.match import Finder, Match
 from engine.defense.files.documents import Document, UnreadableError
 from engine.defense.files.records import joined
 
-_BATCH_BYTES = 100_000
+_BATCH_BYTES = 40_000
 _MOST_REMEMBERED = 200_000
 
 
