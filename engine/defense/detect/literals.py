@@ -54,6 +54,7 @@ _LONGEST_PASSWORD = 100
 _VARIABLE = re.compile(rb"[A-Z][A-Z0-9]{0,11}(?:_[A-Z]{1,14}\d{0,2})+")
 _HEX = re.compile(rb"(?i)[0-9a-f]{12}")
 _HOST = re.compile(rb"(?:localhost|\d+(?:\.\d+){3})(?::\d+)?")
+_SURELY_CHOSEN = re.compile(rb"(?=.*[A-Za-z]{2})[^_./:=(]*(?:\d\d[a-z]{0,3}|[!#$%&*@])")
 _SYMBOL = re.compile(rb"[!#$%&*+?@^~]")
 
 
@@ -138,7 +139,7 @@ def is_made_up(value: bytes) -> bool:
 
 def is_surely_a_password(value: bytes) -> bool:
     """For where a product's name or an identifier could stand as well: those seldom have a number or end in a sign."""
-    chosen = is_made_up(value) and re.fullmatch(rb"[^_./:=(]*(?:\d\d[^_./:=(]*|[!#$%&*@])", value)
+    chosen = is_made_up(value) and _SURELY_CHOSEN.fullmatch(value)
     return bool(chosen) or (value.isalnum() and is_generated(value, 10) and not is_term(value))
 
 

@@ -28,7 +28,8 @@ _SENTENCE_END = re.compile(r"[.?!] |(?<![:\x9a])\n|。|[(=\[{]\S|; ".encode())
 _WORD = re.compile("「|『|“|[!-~]+".encode())
 _LINK = re.compile(
     r"""(?ix) (?:
-        (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})? (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|:|\ -|\ —)
+        (?:\ (?:for|of|on|to|in|at)(?:\ [\w'@.-]+){1,5})?
+            (?:\ (?:is|was|are|to|(?:should|will|must)\ be)|'s|(?:\ here)?:|\ -|\ —)
             (?:\ (?:now|still|just|currently|always|actually|(?:been\ )?(?:set|changed|reset)\ to))* :?
         | ,?(?:\ and|\ but)?\ the\ (?:new|current)\ (?:one|value)\ is:?
         | ,?\ and\ (?:set|changed|reset)\ it\ to
