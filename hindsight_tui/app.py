@@ -36,7 +36,11 @@ class HindsightApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (140, "-wide")]
     AUTO_FOCUS = None
     BINDINGS = [
-        *(Binding(str(key), f"show('{name}')", name.title(), show=False) for key, name in enumerate(TABS, 1)),
+        # With priority, the focus moves before the keys that were typed ahead are handed out.
+        *(
+            Binding(str(key), f"show('{name}')", name.title(), show=False, priority=True)
+            for key, name in enumerate(TABS, 1)
+        ),
         Binding("left_square_bracket", "step(-1)", "Previous view", show=False),
         Binding("right_square_bracket", "step(1)", "Next view", show=False),
         Binding("u", "undo", "Undo"),
@@ -74,6 +78,7 @@ class HindsightApp(App[None]):
         self.call_after_refresh(self._prepare, *TABS)
         self.watch(self, "theme", self._remember_theme, init=False)
         gc.freeze()  # what is loaded by now stays for good, and walking it again causes pauses
+        gc.set_threshold(5000, 10, 200)  # from here on, pauses must be short rather than few
         gc.enable()
 
     def on_unmount(self) -> None:

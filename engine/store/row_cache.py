@@ -1,11 +1,12 @@
 """Remembers a bank's rows and their words, so that each letter typed into the filter need not read the bank again."""
 
 import threading
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 
-from sqlalchemy import Connection
+import orjson
+from sqlalchemy import Connection, func
 from sqlmodel import select
 
 from engine.store.database import Database
@@ -36,15 +37,16 @@ class RowCache:
             if self._texts is None:
                 self._texts = self._read_texts(connection, revision)
             rows, texts = self._rows, self._texts
-        places: Iterable[int] = range(len(rows))
         for word in words:
-            places = [place for place in places if word in texts[place]]
-        return [rows[place] for place in places]
+            holds = [word in text for text in texts]
+            rows, texts = list(compress(rows, holds)), list(compress(texts, holds))
+        return rows
 
     def _read_texts(self, connection: Connection, revision: int) -> list[str]:
         changed = FactRow.bank_id == self._bank_id, FactRow.revision > self._folded_revision
-        found = connection.execute(select(FactRow.row, FactRow.folded).where(*changed)).all()
-        self._folded |= {row: folded for row, folded in found}
+        # As one value: fetching row by row would wait for the GIL each time.
+        found = connection.scalar(select(func.json_group_object(FactRow.row, FactRow.folded)).where(*changed))
+        self._folded |= {int(row): folded for row, folded in orjson.loads(found or "{}").items()}
         self._folded_revision = revision
         return [self._folded.get(row, "") for row in self._rows]
 

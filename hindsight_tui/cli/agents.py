@@ -122,14 +122,13 @@ def _follow_here(home: Home, as_json: bool) -> list[str]:
     from engine.defense.screen import Screen
 
     memory, bank = open_memory(), open_local_bank()
-    Screen(memory.database, bank.id).certain_kinds("Any text of some length loads the vendors' catalogue.")
+    Screen(memory.database, bank.id).certain_kinds("A word like a1b2c3 loads the vendors' catalogue.")
     elsewhere = 'Run "hindsight-tui" or "hindsight-tui sync" once in {} repository whose conversations it should keep.'
     if home.roots.user.resolve().is_relative_to(Path.cwd()) and not find_repository(Path.cwd(), home.roots.user):
         return [elsewhere.format("each")]
     memory.registry.follow(bank.id)
     with progress_bar() as progress:
-        memory.retain_new([bank.id], progress)
-        memory.service.settle(bank.id, progress)
+        memory.sync([bank.id], progress)
     status = bank.status()
     (warn if as_json else say)(f"Following {status.bank}: {counted(status.facts, 'fact')}.")
     for problem in status.problems:

@@ -39,9 +39,7 @@ def sync(all_repos: bool, as_json: bool) -> None:
     """Catch up with conversations and commits, then exit."""
     memory = open_memory()
     with progress_bar() as progress:
-        added = memory.retain_new(_opt_in(all_repos), progress)
-        for bank_id in added:
-            memory.service.settle(bank_id, progress)
+        added = memory.sync(_opt_in(all_repos), progress)
     statuses = [(memory.bank(bank_id).status(), turns) for bank_id, turns in added.items()]
     for problem in dict.fromkeys(problem for status, _ in statuses for problem in status.problems):
         warn(f"note: {problem}")

@@ -37,8 +37,7 @@ def demo_memory(cache: Path, progress: Progress = quietly) -> Iterator[tuple[Mem
                     records = _write(memory.home.roots, place, conversation)
                     if hooked:
                         _run_hook(memory, bank, records)
-                memory.retain_new([bank.id], progress)
-                memory.service.settle(bank.id, progress)
+                memory.sync([bank.id], progress)
             yield memory, bank
 
 

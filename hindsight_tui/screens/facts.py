@@ -25,13 +25,14 @@ _NOTHING_STORED = (
 )
 _READING = "Looking for conversations and commits…"
 _NO_MATCH = "No fact matches. Press esc to clear the filter, or 2 to recall by meaning."
+_WARM_UP_SECONDS = 1
 _LEAD_SHARE = 4  # the latest decisions take about a quarter of the terminal's lines
 
 
 class FactsView(View):
     HELP = "◆ decision   ■ rule   ▲ lesson   · note   ◇ replaced decision"
     BINDINGS = [
-        Binding("slash", "search", "Filter", tooltip="Filter as you type"),
+        Binding("slash", "search", "Filter", tooltip="Filter as you type", priority=True),
         Binding("f", "filter", "Filter by kind, agent, conversation or date", show=False),
         Binding("t", "next_kind", "Show the next kind of fact", show=False),
         Binding("c", "conversation", "Show only this fact's conversation", show=False),
@@ -51,6 +52,10 @@ class FactsView(View):
     def compose(self) -> ComposeResult:
         yield self._search
         yield self.browser
+
+    def on_mount(self) -> None:
+        if local := self.workspace.local:  # a bank's first filter is slow, so it is over before anyone types
+            self.set_timer(_WARM_UP_SECONDS, partial(self.jobs.run, partial(local.facts, FactFilter("a"))))
 
     def enter(self) -> None:
         self.screen.set_focus(self.browser.list)
@@ -87,9 +92,6 @@ class FactsView(View):
     def action_search(self) -> None:
         self._search.display = True
         self.screen.set_focus(self._search)
-        if local := self.workspace.local:
-            # A bank's first filter is slow, so it is done with before the first letter comes.
-            self.call_after_refresh(self.jobs.run, partial(local.facts, FactFilter("a")))
 
     def action_filter(self) -> None:
         from hindsight_tui.dialogs.filter import FilterDialog

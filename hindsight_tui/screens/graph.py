@@ -26,7 +26,7 @@ class GraphView(View):
     HELP = "Pick an entity to see its facts, decisions first. Enter on a neighbour walks there; backspace walks back."
     DEFAULT_CSS = styles_beside(__file__)
     BINDINGS = [
-        Binding("slash", "search", "Find", tooltip="Find an entity"),
+        Binding("slash", "search", "Find", tooltip="Find an entity", priority=True),
         Binding("n", "neighbours", "Neighbours", tooltip="Go to the neighbours"),
         Binding("backspace", "back", "Walk back"),
     ]

@@ -23,7 +23,7 @@ from hindsight_tui.workspace import Workspace
 
 _LIMIT = 30
 _INVITATION = "Ask in English or Japanese, in any words: “how do we store dates?”, 「先週何を決めた？」"
-_NOTHING = "Nothing was found. Try other words, or switch a strategy back on."
+_NOTHING = "Nothing was found."
 
 
 class RecallView(View):
@@ -33,7 +33,8 @@ class RecallView(View):
     )
     DEFAULT_CSS = styles_beside(__file__)
     BINDINGS = [
-        Binding("slash,escape", "ask", "Ask", tooltip="Type a question"),
+        Binding("slash", "ask", "Ask", tooltip="Type a question", priority=True),
+        Binding("escape", "ask", "Ask", show=False),
         *(
             Binding(name[0].upper(), f"switch('{name}')", f"Switch {name} search on or off", show=False)
             for name in STRATEGIES

@@ -139,9 +139,17 @@ async def test_a_bank_may_open_behind_a_dialog(world, talk):
         user.app.post_message(BankList.Opened(other))
         await user.until(lambda: user.app.workspace.bank is other)
         await user.press("j", "j")
-        await user.sees("Keys")
+        await user.sees("Close")
         await user.press("escape")
         await user.sees("No facts yet")
+
+
+@pytest.mark.parametrize("opener", "2/7")
+async def test_letters_typed_ahead_reach_the_box_that_a_key_opens(world, talk, opener):
+    async with app(world) as user:
+        user.types_ahead(f"{opener}added1")
+        await user.sees("│ added1")
+    assert len(world.facts()) == 3
 
 
 async def test_a_held_delete_key_deletes_only_what_was_shown(world, talk):

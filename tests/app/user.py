@@ -1,6 +1,8 @@
 import time
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+
 from hindsight_tui.app import HindsightApp
 from tests.world import PATIENCE
 
@@ -19,6 +21,11 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.until(lambda: not self.app.workers)
+
+    def types_ahead(self, text):
+        """All at once, as over a slow connection."""
+        for character in text:
+            self.app.post_message(Key("slash" if character == "/" else character, character))
 
     async def until(self, condition):
         deadline = time.monotonic() + PATIENCE

@@ -26,7 +26,7 @@ class ReflectView(View):
     DEFAULT_CSS = styles_beside(__file__)
     BINDINGS = [
         *(Binding(title[0].lower(), f"panel('{title}')", title, show=False) for title in _PANELS),
-        Binding("slash", "panel('Ask')", show=False),
+        Binding("slash", "panel('Ask')", show=False, priority=True),
     ]
 
     def __init__(self, workspace: Workspace, id: str) -> None:
