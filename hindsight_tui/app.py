@@ -26,7 +26,8 @@ from hindsight_tui.widgets.key_bar import KeyBar
 from hindsight_tui.widgets.top_bar import TopBar
 from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
 
-_WATCH_DELAY_SECONDS = 0.3  # lets the first facts be drawn before the indexes' imports compete for the GIL
+# The first facts are drawn before the other views' and the indexes' imports compete for the GIL.
+_PREPARE_DELAY_SECONDS, _WATCH_DELAY_SECONDS = 0.15, 0.3
 _MAIN_SCREEN_ONLY = ("show", "step", "banks", "undo")
 
 
@@ -75,7 +76,7 @@ class HindsightApp(App[None]):
         self._arrive(self.view)
         self.view.reload()
         self.set_timer(_WATCH_DELAY_SECONDS, self._pulse.start)
-        self.call_after_refresh(self._prepare, *TABS)
+        self.set_timer(_PREPARE_DELAY_SECONDS, partial(self._prepare, *TABS))
         self.watch(self, "theme", self._remember_theme, init=False)
         gc.freeze()  # what is loaded by now stays for good, and walking it again causes pauses
         gc.set_threshold(5000, 10, 200)  # from here on, pauses must be short rather than few

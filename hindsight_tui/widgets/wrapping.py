@@ -8,17 +8,16 @@ from rich.cells import cell_len
 _WIDE = "\u3000-\u9fff\uff00-\uffef"
 _OPENERS = "「『（【〈《"
 _CLOSERS = "、。，．！？：；」』）】〉》ー・…々ぁぃぅぇぉっゃゅょァィゥェォッャュョ"
-_HAS_WIDE = re.compile(f"[{_WIDE}]")
 # What no break may part: a wide character or a word, with the punctuation that clings to it and the spaces after it.
-_UNIT = re.compile(f"[{_OPENERS}]*(?:[{_WIDE}]|[^ {_WIDE}]*)[{_CLOSERS}]* *")
+_UNIT = f"[{_OPENERS}]*(?:[{_WIDE}]|[^ {_WIDE}]*)[{_CLOSERS}]* *"
 
 
 def line_breaks(text: str, width: int) -> Iterator[int]:
     """Where to break the lines that have Japanese in them. A word longer than a line is left to be folded."""
     for line in re.finditer(".+", text):
-        if _HAS_WIDE.search(line[0]):
+        if max(line[0]) >= _WIDE[0]:
             used = 0
-            for unit in _UNIT.finditer(text, *line.span()):
+            for unit in re.compile(_UNIT).finditer(text, *line.span()):
                 if used and unit[0] and used + cell_len(unit[0].rstrip(" ")) > width:
                     yield unit.start()
                     used = 0
