@@ -41,7 +41,7 @@ class Relations:
             for pair in combinations(sorted(entities[:_RELATED_PER_FACT]), 2):
                 self._changes[pair] += change
 
-    def neighbours(self, entity: int) -> list[tuple[int, int]]:
+    def catch_up(self) -> None:
         with self._lock:
             for pair, change in self._changes.items():
                 if shared := self._graph.get_edge_data(*pair, {"facts": 0})["facts"] + change:
@@ -49,6 +49,10 @@ class Relations:
                 elif change:
                     self._graph.remove_edge(*pair)
             self._changes.clear()
+
+    def neighbours(self, entity: int) -> list[tuple[int, int]]:
+        self.catch_up()
+        with self._lock:
             edges = Counter({other: edge["facts"] for other, edge in self._graph.adj.get(entity, {}).items()})
         return edges.most_common(_NEIGHBOURS)
 

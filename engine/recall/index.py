@@ -102,6 +102,10 @@ class BankIndex:
             finally:
                 self._refreshing.release()
 
+    def warm(self) -> None:
+        """Builds what the first query to name an entity would wait for."""
+        self._snapshot.graph.relations.catch_up()
+
     def recall(self, query: Query, encoder: Encoder | None) -> Recalled:
         if not query.text.strip() or query.limit < 1:
             return Recalled([], [])

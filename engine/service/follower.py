@@ -136,6 +136,7 @@ class Follower:
     def _settle(self, bank_id: int) -> None:
         self._keeper.settle(bank_id, partial(self._report, "settle", bank_id))
         if bank_id in self.followed():
+            self._keeper.warm(bank_id)
             self._errands.ask(bank_id)
 
     def _run_errands(self, bank_id: int) -> None:

@@ -58,6 +58,9 @@ class Keeper:
         """For a recall that cannot wait: it writes nothing and downloads nothing."""
         self._kept(bank_id).index.refresh(self.model.ready())
 
+    def warm(self, bank_id: int) -> None:
+        self._kept(bank_id).index.warm()
+
     def is_open(self, bank_id: int) -> bool:
         return self._kept(bank_id).opened
 

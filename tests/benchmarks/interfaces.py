@@ -20,7 +20,7 @@ from pathlib import Path
 
 from tests.agents.test_hook import TOKEN, hook
 from tests.agents.test_mcp import McpClient
-from tests.benchmarks.recall_scale import PROJECTS, timed
+from tests.benchmarks.recall_scale import LINES, PROJECTS, chance, timed
 from tests.benchmarks.year import build, write_transcripts
 from tests.conftest import CACHE
 from tests.world import World, wait_until
@@ -85,7 +85,8 @@ def app(world):
             if key in "27":
                 terminal.press("\x1b", "")  # out of the box that takes typing
         report(f"app: {visit} change of view", waits)
-    report("app: delete", [terminal.press("d", "Deleted") for _ in range(3)])
+    report("app: delete, until it is answered", [terminal.press("d", "deleting")])
+    report("app: delete, from then until the words are erased", [timed(terminal.wait_for, "Deleted")])
     print(f"app: {resident(terminal.process)}")
     terminal.press("q", "")
     report("app: quit", [timed(terminal.process.wait)])
@@ -113,6 +114,8 @@ def agents(world):
     report("hook", [timed(ask_hook, prompt) for prompt in PROMPTS])
     for tool in ("recall", "reflect"):
         report(f"MCP: {tool}", [timed(lambda: client.call(tool, query=prompt)) for prompt in PROMPTS])  # noqa: B023
+    pastes = [" ".join(chance.sample(LINES, 30)) for _ in range(20)]
+    report("MCP: recall of a long prompt", [timed(lambda: client.call("recall", query=each)) for each in pastes])  # noqa: B023
     report("MCP: sync status", [timed(client.call, "sync_status") for _ in range(3)])
     conversation = world.conversation(days_ago=0)
     names = [f"Queue{uuid.uuid4().hex[:6]}" for _ in range(5)]
