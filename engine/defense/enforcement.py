@@ -29,7 +29,7 @@ def enforce(
         return knowledge.action(match, bank_id) == "block"
 
     found = survey(database, bank_id, find, progress=progress)
-    if knowledge.has_news:  # bare copies may come before the text that gave a value away
+    if knowledge.follows_more:  # bare copies may come before the text that gave a value away
         found = survey(database, bank_id, find, progress=progress)
     with database.reading() as connection:
         conversations = connection.execute(select(ConversationRow).where(ConversationRow.bank_id == bank_id)).all()

@@ -125,9 +125,13 @@ class Knowledge:
     def has_news(self) -> bool:
         return bool(self._unsaved)
 
+    @property
+    def follows_more(self) -> bool:
+        return any(self._unsaved.values())
+
     def save(self, connection: Connection) -> None:
-        now, unsaved = time.time(), self._unsaved
-        for secret_id, fingerprints in unsaved.items():
+        now = time.time()
+        for secret_id, fingerprints in self._unsaved.items():
             secret = self.secrets[secret_id]
             row = insert(SecretRow).values(
                 id=secret_id,
@@ -142,6 +146,6 @@ class Knowledge:
             if fingerprints:
                 rows = [fingerprint._asdict() for fingerprint in fingerprints]
                 connection.execute(insert(FingerprintRow).on_conflict_do_nothing(), rows)
-        if any(unsaved.values()):
+        if self.follows_more:
             announce_change(connection)
         self._unsaved = {}

@@ -21,6 +21,7 @@ def starting_directory(transcript: Transcript) -> Path | None:
     try:
         with transcript.path.open("rb") as file:
             records = (record for record, _ in read_records(file) if record)
-            return READERS[transcript.agent](transcript, {}).directory(records)
+            directory = READERS[transcript.agent](transcript, {}).directory(records)
     except OSError:
         return None
+    return directory and Path("/", directory)  # a relative one has nothing to do with where we run

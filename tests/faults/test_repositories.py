@@ -17,6 +17,12 @@ def test_another_path_to_the_same_repository_leads_to_the_same_bank(world):
     assert world.memory.bank_at(moved).id == bank_id
 
 
+def test_a_conversation_with_a_relative_directory_does_not_join_the_current_repository(world):
+    world.conversation(DECISION, cwd="experiments/one")
+    assert world.retain() == 0
+    assert len(world.memory.transcripts()) == 1
+
+
 def test_commit_messages_are_read_whatever_encoding_git_is_set_to_print(world):
     git(world.repo, "commit", "--allow-empty", "-m", "日時はUTCで保存することにした。海外のユーザーがいるため。")
     git(world.repo, "config", "i18n.logOutputEncoding", "SHIFT-JIS")
