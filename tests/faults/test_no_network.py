@@ -9,6 +9,8 @@ import socket
 import subprocess
 import sys
 import termios
+import time
+from functools import partial
 
 import pytest
 
@@ -35,7 +37,8 @@ import json, sys
 from hindsight_tui.cli.main import run
 print("codes:", [run(arguments) for arguments in json.loads(sys.argv[1])])
 """
-_VIEWS = {"2": "Semantic", "3": "Leaks", "4": "redact", "5": "Neighbours", "6": "Prompts only", "7": "Ask"}
+_VIEWS = {"2": "Semantic", "3": "otate", "4": "redact", "5": "Neighbours", "6": "Prompts only", "7": "Ask"}
+_ESCAPE, _QUIT, _SCREEN_RESTORED = "\x1b[27u", "\x11", "\x1b[?1049l"
 
 
 class Observed:
@@ -114,18 +117,16 @@ def test_every_view_of_the_demo(world, observed):
     termios.tcsetwinsize(side, (40, 150))
     app = world.start("demo", stdin=side, stdout=side, stderr=side)
 
-    def press(keys, awaited):
+    def shows(awaited, keys):
         os.write(screen, keys.encode())
-        shown = b""
-        while awaited.encode() not in shown:
-            assert select.select([screen], [], [], PATIENCE)[0], f"{awaited} never appeared"
+        shown, deadline = b"", time.monotonic() + 2
+        while awaited.encode() not in shown and select.select([screen], [], [], max(deadline - time.monotonic(), 0))[0]:
             shown += os.read(screen, 65536)
+        return awaited.encode() in shown
 
-    press("", "Facts ·")
+    wait_until(partial(shows, "Facts ·", ""))
     for key, awaited in _VIEWS.items():
-        press(key, awaited)
-        if key in "27":
-            press("\t", "")  # out of the box that takes typing
-    press("\x11", "\x1b[?1049l")
+        wait_until(partial(shows, awaited, _ESCAPE + key))  # again if a box that takes typing swallowed it
+    wait_until(partial(shows, _SCREEN_RESTORED, _QUIT))
     assert app.wait(PATIENCE) == 0
     assert observed.attempts() == []

@@ -2,7 +2,9 @@
 
 import json
 import re
+from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from engine.defense.detect.match import Finder, Match, Span, as_bytes
@@ -19,29 +21,35 @@ def _meaning(escape: bytes) -> bytes:
 
 
 class Unescaped:
+    """Holds no object for each escape, of which one line can have millions."""
+
     def __init__(self, raw: bytes) -> None:
         self._raw = raw
-        self.text = _ESCAPE.sub(lambda escape: _meaning(escape[0]), raw)
+        text, position = bytearray(), 0
+        for escape in _ESCAPE.finditer(raw):
+            text += raw[position : escape.start()]
+            text += _meaning(escape[0])
+            position = escape.end()
+        self.text = b"".join((text, raw[position:]))
 
     def raw_span(self, start: int, end: int) -> Span:
         """Covers whole escapes."""
-        starts, escapes = self._escapes
-        if (before := bisect_right(starts, start)) > 0:
-            decoded_end, raw_start, raw_end = escapes[before - 1]
-            start = raw_start if start < decoded_end else raw_end + start - decoded_end
-        if (before := bisect_left(starts, end)) > 0:
-            decoded_end, _, raw_end = escapes[before - 1]
-            end = raw_end + max(end - decoded_end, 0)
+        starts, ends, raw_starts, raw_ends = self._escapes
+        if (last := bisect_right(starts, start) - 1) >= 0:
+            start = raw_starts[last] if start < ends[last] else raw_ends[last] + start - ends[last]
+        if (last := bisect_left(starts, end) - 1) >= 0:
+            end = raw_ends[last] + max(end - ends[last], 0)
         return start, end
 
     @cached_property
-    def _escapes(self) -> tuple[list[int], list[tuple[int, int, int]]]:
-        starts, escapes, saved = [], [], 0
+    def _escapes(self) -> list[Sequence[int]]:
+        """Where each starts and ends in the text, and in the raw bytes."""
+        bounds, saved = array("I"), 0
         for escape in _ESCAPE.finditer(self._raw):
-            starts.append(escape.start() - saved)
-            saved += len(escape[0]) - len(_meaning(escape[0]))
-            escapes.append((escape.end() - saved, *escape.span()))
-        return starts, escapes
+            start, length = escape.start() - saved, len(_meaning(escape[0]))
+            bounds.extend((start, start + length, *escape.span()))
+            saved = escape.end() - start - length
+        return [bounds[column::4] for column in range(4)]
 
 
 def through_escapes(find: Finder, text: bytes, layers: int = _LAYERS) -> list[Match]:
