@@ -1,12 +1,14 @@
 """The app: a top bar, the banks, and one view at a time."""
 
+import asyncio
 import gc
 from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -15,6 +17,7 @@ from textual.screen import Screen
 from engine.bank import Bank
 from engine.errors import describe
 from engine.memory import Memory
+from engine.pacing import urgently
 from engine.settings import load_settings, save_setting
 from hindsight_tui.display import printable
 from hindsight_tui.jobs import Jobs
@@ -28,6 +31,7 @@ from hindsight_tui.workspace import BankChanged, JumpRequested, Workspace
 
 # The first facts are drawn before the other views' and the indexes' imports compete for the GIL.
 _PREPARE_DELAY_SECONDS, _WATCH_DELAY_SECONDS = 0.15, 0.3
+_ANSWER_SECONDS = 0.1
 _MAIN_SCREEN_ONLY = ("show", "step", "banks", "undo")
 
 
@@ -85,6 +89,14 @@ class HindsightApp(App[None]):
     def on_unmount(self) -> None:
         self._pulse.stop()
         self.workspace.memory.service.close(0)  # cancels the jobs that wait on it, which would hold up quitting
+
+    async def on_event(self, event: events.Event) -> None:
+        """Background work shares the GIL, so it pauses while the answer to a key or a click is drawn."""
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            answering = ExitStack()
+            answering.enter_context(urgently())
+            asyncio.get_running_loop().call_later(_ANSWER_SECONDS, answering.close)
+        await super().on_event(event)
 
     def notify(self, message: str, **options: Any) -> None:
         super().notify(printable(message), **{**options, "markup": False})

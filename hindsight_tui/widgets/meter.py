@@ -10,6 +10,7 @@ from textual.widgets import Static
 from textual.worker import get_current_worker
 
 from engine.errors import CancelledError
+from engine.pacing import give_way, run_in_background
 from engine.progress import Progress
 from hindsight_tui.jobs import Jobs
 
@@ -39,16 +40,24 @@ class Meter(Static):
         def progress(stage: str, done: int, total: int) -> None:
             if stoppable and get_current_worker().is_cancelled:
                 raise CancelledError
+            give_way()
             if time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
                 self._drawn_at = time.monotonic()
                 self.call_later(self._draw, stage, done, total)
+
+        def giving_way() -> Result:
+            run_in_background()
+            try:
+                return work(progress)
+            finally:
+                run_in_background(False)  # the thread goes on to other jobs
 
         def ending(then: Callable[..., object], outcome: object) -> None:
             self.display = False
             then(outcome)
 
         self._draw(stage, 0, 1)
-        self._jobs.run(partial(work, progress), partial(ending, done), partial(ending, failed), key="job")
+        self._jobs.run(giving_way, partial(ending, done), partial(ending, failed), key="job")
 
     def _draw(self, stage: str, done: int, total: int) -> None:
         self.update(bar(stage, done, total, _CELLS), layout=False)
