@@ -9,18 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from engine.retain.draft import Embed
 from engine.retain.extract.features import features
 from engine.retain.extract.layout import Sentence, read_exchanges, spoken
 from engine.retain.extract.options import read_pick
-from engine.retain.extract.reader import MAX_EMBEDDED_CHARACTERS, SCALE
-from engine.retain.extract.scene import confirmation
+from engine.retain.extract.reader import SCALE
 from training.dialogues import Project
 from training.regression import Matrix, fit_softmax
 
 EXAMPLES = Path(__file__).with_name("examples")
-WORDING_PENALTY = 2.0
-MEANING_PENALTY = 0.08
+PENALTY = 2.0
 CUE_EMPHASIS = 1.5  # a cue stands for many words, so it is penalised less than one word
 # What may follow a comma without changing what a user's sentence does.
 _RUN_ONS = {
@@ -37,6 +34,7 @@ _ALLOWED = {
         "d": "decision",
         "y": "accept decision task",
         "w": "reason problem context",
+        "s": "problem task question context",
         "": "problem task question musing accept reject chat context",
     },
     "agent": {
@@ -50,9 +48,9 @@ _ALLOWED = {
 _features = cache(features)
 
 
-def train_acts(projects: Sequence[Project], embed: Embed) -> dict[str, Any]:
-    trained = {role: _train(*_sentences(role, projects), embed) for role in _ALLOWED}
-    return trained | {"reply": _train(["confirms", "other"], _replies(projects), None)}
+def train_acts(projects: Sequence[Project]) -> dict[str, Any]:
+    trained = {role: _train(*_sentences(role, projects)) for role in _ALLOWED}
+    return trained | {"reply": _train(["confirms", "other"], _replies(projects))}
 
 
 def _sentences(role: str, projects: Sequence[Project]) -> tuple[list[str], dict[str, str]]:
@@ -72,24 +70,21 @@ def _replies(projects: Sequence[Project]) -> dict[str, str]:
         for turns, sentences in project.conversations:
             for exchange in read_exchanges(turns, sentences):
                 settled = any(project.facts(each, "dry") - {0} for each in exchange.said)
-                examples |= {each.text: "confirms" if settled else "other" for each in confirmation(exchange)}
+                examples |= {each.text: "confirms" if settled else "other" for each in exchange.confirmation}
     return examples
 
 
-def _train(labels: list[str], examples: dict[str, str], embed: Embed | None) -> dict[str, Any]:
+def _train(labels: list[str], examples: dict[str, str]) -> dict[str, Any]:
     allowed = np.array([[label in own.split() for label in labels] for own in examples.values()], np.float32)
-    weights = {"labels": labels, "wording": _fit_wording([_features(each) for each in examples], allowed)}
-    if embed:
-        weights["meaning"] = _whole(
-            _fit_meaning(embed([each[:MAX_EMBEDDED_CHARACTERS] for each in examples]), allowed).T
-        )
-    return weights
+    return {"labels": labels, "weights": _fit([sorted(_features(each)) for each in examples], allowed)}
 
 
 def _allowed(project: Project, sentence: Sentence) -> str:
     allowed = _ALLOWED[sentence.role]
     if sentence.role == "agent" and sentence.form == "item":
         return allowed[""]  # an option is a proposal only by its place in a list
+    if sentence.role == "user" and project.is_afterthought(sentence):
+        return "reason"
     return next(labels for tag, labels in allowed.items() if not tag or project.facts(sentence, tag))
 
 
@@ -119,7 +114,7 @@ def _run_on(examples: dict[str, str]) -> dict[str, str]:
     return made
 
 
-def _fit_wording(seen: Sequence[Sequence[str]], allowed: Matrix) -> dict[str, Any]:
+def _fit(seen: Sequence[Sequence[str]], allowed: Matrix) -> dict[str, Any]:
     names = sorted(name for name, count in Counter(name for each in seen for name in each).items() if count > 1)
     place = {name: column for column, name in enumerate(names)}
     emphasis = np.array([[CUE_EMPHASIS if name.isupper() else 1] for name in names], np.float32)
@@ -131,18 +126,6 @@ def _fit_wording(seen: Sequence[Sequence[str]], allowed: Matrix) -> dict[str, An
         lambda weights: np.add.reduceat((weights * emphasis).take(columns, axis=0), row_starts),
         lambda errors: np.add.reduceat(errors.take(rows[by_column], axis=0), column_starts) * emphasis,
         allowed,
-        WORDING_PENALTY,
+        PENALTY,
     )
-    return dict(zip(names, _whole(weights * emphasis), strict=True))
-
-
-def _fit_meaning(vectors: Matrix, allowed: Matrix) -> Matrix:
-    centre = vectors.mean(axis=0)
-    inputs = np.pad(vectors - centre, ((0, 0), (0, 1)), constant_values=1)
-    weights = fit_softmax(lambda weights: inputs @ weights, lambda errors: inputs.T @ errors, allowed, MEANING_PENALTY)
-    weights[-1] -= centre @ weights[:-1]
-    return weights
-
-
-def _whole(weights: Matrix) -> Any:
-    return np.rint(weights * SCALE).astype(int).tolist()
+    return dict(zip(names, np.rint(weights * emphasis * SCALE).astype(int).tolist(), strict=True))

@@ -20,7 +20,7 @@ SHARES = {
 }
 
 
-def count(project: Project, reader: Reader, bank: Bank, with_model: bool, judges: Any) -> Counter[str]:
+def count(project: Project, reader: Reader, bank: Bank, judges: Any) -> Counter[str]:
     counts: Counter[str] = Counter()
     found, doubted, explained = set(), set(), set()
     for turns, sentences in project.conversations:
@@ -39,14 +39,14 @@ def count(project: Project, reader: Reader, bank: Bank, with_model: bool, judges
     counts.update({"found": len(found), "kept": len(found | doubted), "labelled": len(labelled)})
     counts.update({"explained": len(explained), "has reason": len(has_reason & found)})
 
-    links = find_successors(bank.facts, bank.vectors if with_model else None, judges=judges)
+    links = find_successors(bank.facts, bank.vectors, judges=judges)
     counts.update({"changes": len(project.replaces), "links": len(links)})
     counts["links right"] = sum(bank.is_change(int(older), int(newer)) for older, newer in links.items())
     return counts
 
 
 def report(counts: Counter[str]) -> str:
-    return "; ".join(
+    return "\n".join(
         f"{name} {counts[part]}/{counts[whole]} = {counts[part] / counts[whole]:.2f}"
         for name, (part, whole) in SHARES.items()
     )

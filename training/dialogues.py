@@ -9,7 +9,7 @@ it stands in, and its number says which fact it belongs to:
 
 import re
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 from engine.retain.draft import StoredTurn
@@ -30,6 +30,13 @@ class Project:
     def facts(self, sentence: Sentence, letters: str) -> set[int]:
         """The numbers in its tags of these kinds. A chore is 0."""
         return {number for letter, number in self.tags[sentence] if letter in letters}
+
+    def is_afterthought(self, sentence: Sentence) -> bool:
+        """Whether it does nothing but say why, of something that is already settled."""
+        if not (explained := self.facts(sentence, "w")) or self.facts(sentence, "dry"):
+            return False
+        earlier = takewhile(lambda each: each is not sentence, self.tags)
+        return any(each.role == "user" and explained & self.facts(each, "dry") for each in earlier)
 
 
 def read_projects() -> list[Project]:

@@ -9,11 +9,11 @@ from engine.recall.arrays import unit
 from engine.recall.encoder import Encoder
 from engine.recall.vectors import embed_facts, unpack
 from engine.retain.extract import find_all, read_scenes
-from engine.retain.extract.agreements import agreeing_evidence, openings, proposing_evidence
+from engine.retain.extract.agreements import agreeing_evidence, find_pick, openings
 from engine.retain.extract.background import surroundings
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.lessons import accounts, causing_evidence, fixing_evidence
-from engine.retain.extract.options import read_pick
+from engine.retain.extract.offers import proposing_evidence, weigh_offers
 from engine.retain.extract.reader import Evidence, Reader
 from engine.retain.extract.scene import Scene
 from engine.retain.extract.statements import add_statement, may_state, stating_evidence
@@ -25,31 +25,33 @@ Case = tuple[str, Evidence, bool]
 _SMALL_BANKS = (2, 3, 6)
 
 
+def offer_cases(project: Project, reader: Reader) -> Iterator[Case]:
+    for scene in _scenes(project, reader):
+        agreed = {number for each in scene.parts[0] for number in project.facts(each, "y")}
+        for offer, evidence in ({} if find_pick(scene) else proposing_evidence(scene)).items():
+            yield "proposes", evidence, any(agreed & project.facts(each.source, "d") for each in offer.pieces)
+
+
 def sentence_cases(project: Project, reader: Reader) -> Iterator[Case]:
+    """These rest on the judge of offers."""
+    for scene in _scenes(project, reader):
+        yield from _settling_cases(project, scene)
+        yield from _background_cases(project, scene)
+        yield from _lesson_cases(project, scene)
+
+
+def _scenes(project: Project, reader: Reader) -> Iterator[Scene]:
     for turns, sentences in project.conversations:
-        for scene in read_scenes(turns, sentences, reader):
-            yield from _statement_cases(project, scene)
-            yield from _agreement_cases(project, scene)
-            yield from _background_cases(project, scene)
-            yield from _lesson_cases(project, scene)
+        yield from read_scenes(turns, sentences, reader)
 
 
-def _statement_cases(project: Project, scene: Scene) -> Iterator[Case]:
+def _settling_cases(project: Project, scene: Scene) -> Iterator[Case]:
+    offers, pick = weigh_offers(scene), find_pick(scene)
     for sentence in filter(may_state, scene.said):
-        if not project.facts(sentence, "y") - {0}:
-            yield "states", stating_evidence(scene, sentence), bool(project.facts(sentence, "dr"))
-
-
-def _agreement_cases(project: Project, scene: Scene) -> Iterator[Case]:
-    for reply in openings(scene):
-        agreed = project.facts(reply, "y")
-        if not read_pick(reply.text) and not (agreed and scene.options):
-            yield "agrees", agreeing_evidence(scene, reply), bool(agreed)
-            if agreed or scene.does(reply, "accept") > 0.5:
-                for each, evidence in proposing_evidence(scene, reply).items():
-                    yield "proposes", evidence, bool(agreed & project.facts(each, "d"))
-        if agreed:
-            return
+        if not (pick and sentence is pick.finding.anchor):
+            yield "states", stating_evidence(scene, sentence, offers), bool(project.facts(sentence, "dr"))
+    for reply in openings(scene) if offers and not pick else ():
+        yield "agrees", agreeing_evidence(scene, reply, offers), bool(project.facts(reply, "y") - {0})
 
 
 def _background_cases(project: Project, scene: Scene) -> Iterator[Case]:
@@ -60,7 +62,7 @@ def _background_cases(project: Project, scene: Scene) -> Iterator[Case]:
                 finding.statement = [
                     piece(each) for each in scene.before.last_reply if number in project.facts(each, "d")
                 ]
-                finding.passed_over = {each.source for one in scene.options for each in (one.title, *one.details)}
+                finding.passed_over = {each.source for one in scene.options for each in one.pieces}
             else:
                 add_statement(finding, anchor, anchor.text)
             for each, evidence in surroundings(scene, finding).items():
@@ -114,14 +116,15 @@ def read_bank(project: Project, reader: Reader, encoder: Encoder) -> Bank:
     return Bank(facts, states, replaces, (texts, topics))
 
 
-def replacement_cases(bank: Bank, with_model: bool) -> Iterator[Case]:
+def replacement_cases(bank: Bank) -> Iterator[Case]:
     """From the whole project and from small samples of it, since a new bank has little to compare with."""
     sample, places = random.Random(0).sample, range(len(bank.facts))
     changes = [(older, newer) for newer in places for older in range(newer) if bank.is_change(older, newer)]
     samples = [list(places), *(sorted(sample(places, size)) for size in _SMALL_BANKS * 2 if size < len(places))]
     samples += [sorted({*pair, *sample(places, extra)}) for pair, extra in zip(changes, (0, 3), strict=False)]
     for chosen in samples:
-        vectors = (bank.vectors[0][chosen], bank.vectors[1][chosen]) if with_model else None
-        for newer, rivals in weigh_pairs([bank.facts[place] for place in chosen], vectors):
-            for older, evidence in rivals.items():
-                yield "replaces", evidence, bank.is_change(chosen[older], chosen[newer])
+        vectors = bank.vectors[0][chosen], bank.vectors[1][chosen]
+        for question, given in (("replaces", vectors), ("replaces, by words", None)):
+            for newer, rivals in weigh_pairs([bank.facts[place] for place in chosen], given):
+                for older, evidence in rivals.items():
+                    yield question, evidence, bank.is_change(chosen[older], chosen[newer])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
 _STEPS = 120
-_NEWTON_STEPS = 12
+_NEWTON_STEPS = 9
 
 
 def fit_softmax(
@@ -32,7 +32,11 @@ def fit_softmax(
 def fit_logistic(cases: Sequence[tuple[Mapping[str, float], bool]], penalty: float) -> dict[str, float]:
     """By Newton's method."""
     names = ["bias", *sorted({name for evidence, _ in cases for name, value in evidence.items() if value})]
-    inputs = np.array([[1, *(evidence.get(name, 0) for name in names[1:])] for evidence, _ in cases], np.float64)
+    columns = {name: column for column, name in enumerate(names)}
+    inputs = np.zeros((len(cases), len(names)))
+    for row, (evidence, _) in zip(inputs, cases, strict=True):
+        given = {columns[name]: value for name, value in {"bias": 1, **evidence}.items() if value}
+        row[list(given)] = list(given.values())
     answers = np.array([answer for _, answer in cases], np.float64)
     penalties = np.array([0.01, *[penalty] * (len(names) - 1)])
     weights = np.zeros(len(names))

@@ -8,105 +8,72 @@ Writes the weights into the package. With --check, prints cross-validated scores
 import argparse
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from engine.home import Home
 from engine.recall.encoder import Encoder, load_encoder
-from engine.retain.draft import Embed
 from engine.retain.extract.reader import ACTS, JUDGES, Reader
 from training.acts import train_acts
 from training.check import count, report
 from training.dialogues import Project, read_projects
-from training.judges import Case, read_bank, replacement_cases, sentence_cases
-from training.regression import Matrix, fit_logistic
+from training.judges import Case, offer_cases, read_bank, replacement_cases, sentence_cases
+from training.regression import fit_logistic
 
 FOLDS = 5
-PENALTIES = {
-    "states": 1.5,
-    "agrees": 0.5,
-    "proposes": 1,
-    "explains": 1.5,
-    "names": 1.5,
-    "causes": 1,
-    "fixes": 1,
-    "replaces": 1,
-}
+PENALTY = 1.5
+PENALTIES = {"agrees": 0.7, "proposes": 1, "causes": 0.5, "explains": 3, "names": 3}
 
 
 class Training:
     """The judges learn from a classifier that has not seen the project at hand, or they would trust it too much."""
 
     def __init__(self, encoder: Encoder) -> None:
-        embed = _remembering(encoder.embed)
         self.projects = read_projects()
         self.folds = [self.projects[fold::FOLDS] for fold in range(FOLDS)]
-        self.embed = embed
-        self.models = {"with model": embed, "without model": None}
-        blind = [train_acts(self.without(fold), embed) for fold in self.folds]
+        blind = [train_acts(self.without(fold)) for fold in self.folds]
         self.acts = {project.name: acts for fold, acts in zip(self.folds, blind, strict=True) for project in fold}
-        self.cases = {
-            (project.name, model): list(sentence_cases(project, self.reader(project, model)))
-            for project in self.projects
-            for model in self.models
-        }
-        judges = self.judges(self.projects)
-        self.banks = {
-            each.name: read_bank(each, self.reader(each, "with model", judges), encoder) for each in self.projects
-        }
-        for name, model in self.cases:
-            self.cases[name, model] += replacement_cases(self.banks[name], bool(self.models[model]))
+        self.cases: dict[str, list[Case]] = {project.name: [] for project in self.projects}
+        self.judges: dict[str, Any] = {}
+        self._learn(lambda project: offer_cases(project, self.reader(project, self.judges)))
+        self._learn(lambda project: sentence_cases(project, self.reader(project, self.judges)))
+        self.banks = {each.name: read_bank(each, self.reader(each, self.judges), encoder) for each in self.projects}
+        self._learn(lambda project: replacement_cases(self.banks[project.name]))
+
+    def _learn(self, cases_of: Callable[[Project], Iterable[Case]]) -> None:
+        new = {project.name: list(cases_of(project)) for project in self.projects}
+        self.judges |= _fit_judges(new.values())
+        for name, cases in new.items():
+            self.cases[name] += cases
 
     def without(self, fold: Sequence[Project]) -> list[Project]:
         return [project for project in self.projects if project not in fold]
 
-    def reader(self, project: Project, model: str, judges: Any = None) -> Reader:
-        return Reader(self.models[model], self.acts[project.name], judges)
+    def reader(self, project: Project, judges: Any) -> Reader:
+        return Reader(self.acts[project.name], judges)
 
-    def judges(self, projects: Sequence[Project]) -> dict[str, dict[str, Any]]:
-        judges: dict[str, dict[str, Any]] = {}
-        for model in self.models:
-            for question, cases in _by_question(
-                case for each in projects for case in self.cases[each.name, model]
-            ).items():
-                judges.setdefault(question, {})[model] = fit_logistic(cases, PENALTIES[question])
-        return judges
+    def blind_judges(self, fold: Sequence[Project]) -> dict[str, Any]:
+        return _fit_judges(self.cases[each.name] for each in self.without(fold))
 
     def check(self) -> None:
-        counts: dict[str, Counter[str]] = {model: Counter() for model in self.models}
+        counts: Counter[str] = Counter()
         for fold in self.folds:
-            judges = self.judges(self.without(fold))
+            judges = self.blind_judges(fold)
             for project in fold:
-                for model, embed in self.models.items():
-                    reader = self.reader(project, model, judges)
-                    counts[model] += count(project, reader, self.banks[project.name], bool(embed), judges)
-        for model, total in counts.items():
-            print(f"{model}: {report(total)}")
+                counts += count(project, self.reader(project, judges), self.banks[project.name], judges)
+        print(report(counts))
 
     def write(self) -> None:
-        acts = json.dumps(train_acts(self.projects, self.embed), ensure_ascii=False, separators=(",", ":"))
-        ACTS.write_text(acts + "\n", encoding="utf-8")
-        JUDGES.write_text(json.dumps(self.judges(self.projects), separators=(",", ":")) + "\n", encoding="utf-8")
+        for path, weights in ((ACTS, train_acts(self.projects)), (JUDGES, self.judges)):
+            path.write_text(json.dumps(weights, ensure_ascii=False, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
-def _by_question(cases: Iterable[Case]) -> dict[str, list[Any]]:
+def _fit_judges(projects: Iterable[list[Case]]) -> dict[str, Any]:
     grouped: dict[str, list[Any]] = {}
-    for question, evidence, answer in cases:
+    for question, evidence, answer in chain.from_iterable(projects):
         grouped.setdefault(question, []).append((evidence, answer))
-    return grouped
-
-
-def _remembering(embed: Embed) -> Embed:
-    known: dict[str, Matrix] = {}
-
-    def remembered(texts: Sequence[str]) -> Matrix:
-        if new := sorted(set(texts) - known.keys()):
-            known.update(zip(new, embed(new), strict=True))
-        return np.array([known[text] for text in texts])
-
-    return remembered
+    return {question: fit_logistic(cases, PENALTIES.get(question, PENALTY)) for question, cases in grouped.items()}
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Reads a query once for all four strategies."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,6 +19,7 @@ _REQUEST_CONCEPTS = 6
 _PASTED_WORDS = 0.5
 _PASTED_TERMS = 60  # from its two ends
 _TERSE_WORDS = 3  # "why does this fail?" leaves the subject to what was pasted
+_OURS = re.compile(r"\b(?:we|our)\b|っけ|使って[るまい]|うち|決[めま]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Question:
     periods: list[Period]
     words: float  # in the wordiest passage
     asks: bool
+    ours: bool  # it speaks of what "we" do or have decided
 
 
 def read_question(query: str) -> Question:
@@ -49,7 +52,8 @@ def read_question(query: str) -> Question:
         pasted = list(weighted_terms(query).items())
         del pasted[_PASTED_TERMS // 2 : -_PASTED_TERMS // 2]
         terms = _spread(dict(pasted), _PASTED_WORDS) | terms
-    return Question(requests, terms, periods, words if typed else _words(requests), bool(QUESTION.search(request)))
+    asks, ours = bool(QUESTION.search(request)), bool(_OURS.search(request))
+    return Question(requests, terms, periods, words if typed else _words(requests), asks, ours)
 
 
 def _words(passages: list[str]) -> float:

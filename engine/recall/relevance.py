@@ -19,20 +19,23 @@ WORTH_INJECTING = 0.5
 _MOST_INJECTED = 6
 
 # Log-odds, from a logistic fit to related and unrelated prompts.
-_BASE = -8.6
-_MARGIN = 2.1  # for each standard deviation by which the fact is closer than the routine prompts
-_SCORE = 0.4
-_BASE_WITHOUT_MODEL = -13.0
-_SCORE_WITHOUT_MODEL = 0.92
-_ASKS_WITHOUT_MODEL = 4.6
-_DETAIL = 4.1  # for each e-fold in the query's words, up to `_DETAILED`
+_BASE = -6.3
+_MARGIN = 2.3  # for each standard deviation by which the fact is closer than the routine prompts
+_SCORE = 0.37
+_LOW_SCORE = 6.0  # lower says nothing more: a question that was often asked makes its own words common
+_ASKS = 1.6
+_BASE_WITHOUT_MODEL = -8.5
+_SCORE_WITHOUT_MODEL = 0.47
+_ASKS_WITHOUT_MODEL = 2.8
+_DETAIL = 2.8  # for each e-fold in the query's words, up to `_DETAILED`
 _DETAILED = 6
-_ASKS = 2.4
-_DATED = 3.0  # a question about some time past
-_PASSAGE = -1.3  # for each after the first, since each is another chance to match
+_OURS = 2.4
+_DATED = 2.5  # a question about some time past
+_PASSAGE = -2.0  # for each after the first, since each is another chance to match
 _NOTE = -3.0
-_CROWD = -0.6  # for each e-fold in the bank's size past `_SMALL_BANK`: among more facts, one comes closer by chance
-_SMALL_BANK = 100
+_CROWD = -0.6  # for each e-fold in the bank's size: among more facts, one comes closer by chance
+_USUAL_BANK = 50
+_TINY_BANK = 8
 _LEADERS = 3
 _SURE = 3.0
 _BEHIND = -0.5  # for each point of score behind the best decision, rule or lesson
@@ -48,11 +51,11 @@ def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Que
     """For facts in order of score. A margin is NaN where there is no vector."""
     import numpy as np
 
-    with_model = _BASE + _MARGIN * margins + _SCORE * scores + _ASKS * question.asks
+    with_model = _BASE + _MARGIN * margins + _SCORE * np.maximum(scores, _LOW_SCORE) + _ASKS * question.asks
     without = _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores + _ASKS_WITHOUT_MODEL * question.asks
     odds = np.where(np.isnan(margins), without, with_model) + _DETAIL * math.log(1 + min(question.words, _DETAILED))
     odds += _DATED * bool(question.periods and question.asks) + _PASSAGE * (len(question.passages) - 1)
-    odds += _CROWD * math.log(max(bank_size / _SMALL_BANK, 1)) + _NOTE * notes
+    odds += _CROWD * math.log(max(bank_size, _TINY_BANK) / _USUAL_BANK) + _NOTE * notes + _OURS * question.ours
     # The leading decisions settle whether the query is related at all, and the rest trail them. A note stands alone.
     leaders = np.flatnonzero(~notes)[:_LEADERS]
     odds[~notes] = odds[leaders].max(initial=-np.inf)

@@ -17,20 +17,20 @@ from engine.recall.relevance import relevance
 from engine.recall.semantic import Meaning
 from engine.values import Strategy
 
-MEANING = 1.5  # for each standard deviation above chance
-NEARBY_MEANING = 0.5
+MEANING = 1.8  # for each standard deviation above chance
+NEARBY_MEANING = 0.6
 UNEMBEDDED = 2.0
 WORDS = 1.6  # for each word that no other fact holds
 NEARBY_WORDS = 1.5
 CONVERSATION_WORDS = 0.7
 SUBJECT = 1.4
 MENTION = 0.5
-TIME = 3.5
-SETTLED = 3.0  # a decision, rule or lesson
-RULE = 1.0  # on top of that: a rule bears on work that does not name it
-UNSURE = -1.2
-FULLNESS = 0.7  # for each e-fold in its length: a few words with no reason are seldom a real decision
-SUBSTANCE = 1.0  # for each e-fold in a note's length
+TIME = 4.5
+SETTLED = 3.5  # a decision, rule or lesson
+RULE = 0.8  # on top of that: a rule bears on work that does not name it
+UNSURE = -1.0
+FULLNESS = 0.3  # for each e-fold in its length: a few words with no reason are seldom a real decision
+SUBSTANCE = 1.4  # for each e-fold in a note's length
 QUESTION = -0.8
 OUTDATED = -3.0  # a note from beside a decision that has been replaced
 # How much a word counts when it was said this many turns from the fact. An answer seldom repeats the question.

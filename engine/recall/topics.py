@@ -14,16 +14,18 @@ from engine.recall.encoder import Encoder
 from engine.recall.routines import routines_of
 from engine.terms import content_words
 
-_PASSAGE_TOKENS = 192
-_WORDS_WEIGHT = 3.0
+_CONTEXT_WEIGHT = 0.8
+_WORDS_WEIGHT = 4.5
 _MOST_WORDS = 150
 _REMEMBERED_WORDS = 10_000
 
 
-def embed_topics(encoder: Encoder, passages: Sequence[str]) -> Floats:
-    words = [content_words(passage)[:_MOST_WORDS] for passage in passages]
+def embed_topics(encoder: Encoder, texts: Sequence[str], vectors: Floats, contexts: Sequence[str]) -> Floats:
+    """`vectors` are those of `texts`."""
+    words = [content_words(f"{text} {context}")[:_MOST_WORDS] for text, context in zip(texts, contexts, strict=True)]
     known = _word_vectors(encoder, {word for each in words for word in each})
-    topics = encoder.embed(passages, _PASSAGE_TOKENS)
+    topics = vectors.copy()
+    topics[[bool(each) for each in contexts]] += _CONTEXT_WEIGHT * encoder.embed(list(filter(None, contexts)))
     for topic, each in zip(topics, words, strict=True):
         if each:
             topic += _WORDS_WEIGHT * (np.mean([known[word] for word in each], axis=0) - routines_of(encoder).any_word)

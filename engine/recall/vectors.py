@@ -62,12 +62,12 @@ def embed_facts(encoder: Encoder, facts: Sequence[Any]) -> dict[int, bytes]:
     """
     from engine.recall.topics import embed_topics
 
-    said = {fact.row: f"{fact.text} {fact.reason or ''}".strip() for fact in facts}
-    texts = dict(zip(said, _codes(encoder.embed(list(said.values()))), strict=True))
-    passages = {
-        fact.row: f"{said[fact.row]} {fact.context}".strip() for fact in facts if fact.kind != "note" or fact.context
-    }
-    topics = dict(zip(passages, _codes(embed_topics(encoder, list(passages.values()))), strict=True))
+    said = [f"{fact.text} {fact.reason or ''}".strip() for fact in facts]
+    vectors = encoder.embed(said)
+    texts = dict(zip((fact.row for fact in facts), _codes(vectors), strict=True))
+    places = [place for place, fact in enumerate(facts) if fact.kind != "note" or fact.context]
+    mixed = embed_topics(encoder, [said[at] for at in places], vectors[places], [facts[at].context for at in places])
+    topics = dict(zip((facts[at].row for at in places), _codes(mixed), strict=True))
     return {row: b"\2" + code + topics[row] if row in topics else b"\1" + code for row, code in texts.items()}
 
 

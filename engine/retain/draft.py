@@ -1,23 +1,15 @@
 """What the extractor reads and what it returns."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from engine.sources.turn import Via
 from engine.values import Kind, Role
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-Embed = Callable[[Sequence[str]], "NDArray[np.float32]"]
 
 # A fact depends only on turns at most this many exchanges from its main turn. An exchange starts at each user's turn.
 # A growing conversation is extracted piecewise, and this is what makes the pieces agree with the whole.
 REACH = 2
 # Stamped on each turn. Raise it when the extractor's output changes, and stored turns are extracted again.
-EXTRACTOR_VERSION = 13
+EXTRACTOR_VERSION = 14
 
 
 @dataclass(frozen=True, slots=True)

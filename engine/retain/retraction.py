@@ -25,7 +25,7 @@ def erase_from_turn(changes: Changes, turn_id: int, sentences: Sequence[str]) ->
     lost = lost_words(turn.sentences, sentences)
     for fact in facts:
         words = " ".join([fact.text, fact.reason or "", *fact.entities])
-        if fact.row in citing or _borrows(changes, fact.row, lost & content_words(words)):
+        if fact.row in citing or borrows(changes, fact.row, lost & content_words(words)):
             sayings = set(connection.scalars(select(SpanRow.saying).where(SpanRow.fact_row == fact.row)).all())
             changes.remove_facts([fact.row])
             derive_again(changes, sayings)
@@ -37,7 +37,7 @@ def lost_words(before: Sequence[str], after: Sequence[str]) -> set[str]:
     return content_words(" ".join(before)) - content_words(" ".join(after))
 
 
-def _borrows(changes: Changes, row: int, words: set[str]) -> bool:
+def borrows(changes: Changes, row: int, words: set[str]) -> bool:
     """Whether the fact has one of these words from outside the turns that it cites."""
     if not words:
         return False

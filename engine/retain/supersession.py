@@ -19,7 +19,7 @@ from engine.values import Kind
 
 Vectors = NDArray[np.float32]
 
-REPLACED = 0.6
+REPLACED = 0.72
 _SHORTLIST = 4  # earlier decisions, by meaning and again by words
 _NEIGHBOURS = 5
 # What a bank is taken to be like until it has enough decisions to tell.
@@ -30,6 +30,13 @@ _COMMON = 50  # a word in more decisions than this is not looked up
 _ONE_TELLING_WORD = 0.5
 _AT_ONCE = ("alike", "share of words", "RETIRING", "another figure")
 _FIGURE = re.compile(r"(\d[\d,.]*)\s?([a-z/%]{1,3}|[^\x00-\x7fぁ-ん、。])", re.IGNORECASE)
+_NAME = r"[A-Za-z][\w.-]{1,40}"
+_DROPPED = re.compile(
+    r"\b(?:drop|ditch|scrap|replace|forget|instead of|rather than|rid of|no more|from(?= \S+ to )) "
+    rf"(?:the )?({_NAME})|({_NAME})(?: (?:is out|is gone|has to go|was a mistake)"
+    r"| ?[はを]?(?:もう)?(?:やめ|廃止|捨て|から|じゃなく|ではなく))",
+    re.IGNORECASE | re.ASCII,
+)
 _CLAUSE = re.compile(r"[.,;:。、→] ?")
 
 
@@ -57,8 +64,9 @@ def find_successors(
         places[each.id]: places[each.superseded_by] for each in candidates[:since] if each.superseded_by in places
     }
     successors = {older: newer for older, newer in successors.items() if older < newer}
+    question = "replaces" if vectors else "replaces, by words"
     for newer, rivals in weigh_pairs(candidates, vectors, since):
-        chances = {older: judge("replaces", seen, bool(vectors), judges) for older, seen in rivals.items()}
+        chances = {older: judge(question, seen, judges) + _is_plain(seen) for older, seen in rivals.items()}
         older = max(chances, key=chances.__getitem__)
         if chances[older] > REPLACED:
             while older in successors:  # what it replaces is the subject's latest decision
@@ -87,9 +95,13 @@ def weigh_pairs(
             evidence["words lead"] = shared.get(older, 0) >= max(shared.values(), default=1)
             evidence |= cues.found(later.text, ("RETIRING", "EXCEPTION", "STANDING", "UNIVERSAL"))
             evidence |= {
-                "agent changed it": bool(cues.CHANGING.search(later.context)),
+                "agent changed it": bool(cues.CHANGING.search(f"{later.text} {later.context}")),
                 "trouble": bool(cues.TROUBLE.search(later.reason or "")),
                 "a rule": "rule" in (earlier.kind, later.kind),
+                "old has a reason": bool(earlier.reason),
+                "old length": _length(earlier),
+                "new has a reason": bool(later.reason),
+                "new length": _length(later),
                 "same conversation": earlier.conversation == later.conversation,
             }
             if evidence["keeps its words"] > max(evidence["retires its words"], _ONE_TELLING_WORD):
@@ -99,6 +111,15 @@ def weigh_pairs(
             rivals[older] = evidence
         if rivals:
             yield newer, rivals
+
+
+def _is_plain(evidence: Evidence) -> bool:
+    """It gives up by name what the earlier one chose."""
+    return evidence["drops its choice"] > _ONE_TELLING_WORD
+
+
+def _length(fact: Candidate) -> float:
+    return math.log(max(len(f"{fact.text}{fact.reason or ''}".encode()), 40) / 150)
 
 
 class _Words:
@@ -129,6 +150,7 @@ class _Words:
             "share of words around": self._share(old.around, new.around),
             "keeps its words": self._weight(old.stated & new.kept),
             "retires its words": self._weight(old.stated & new.retired),
+            "drops its choice": self._weight(old.stated & new.dropped - old.dropped),
             "retires its name": bool(old.names & new.retired),
             "mentions its name": bool(old.names & new.around),
             "another name": bool(old.names - new.names and new.names - old.names),
@@ -173,6 +195,11 @@ class _Wording:
     def retired(self) -> frozenset[str]:
         """The words beside "drop" or "instead of"."""
         return content_words(" ".join(filter(cues.RETIRING.search, _CLAUSE.split(self._told))))
+
+    @cached_property
+    def dropped(self) -> frozenset[str]:
+        """The very thing that is given up."""
+        return content_words(" ".join(map("".join, _DROPPED.findall(self._text))))
 
     @cached_property
     def kept(self) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from engine.retain.draft import Draft, Embed, StoredTurn
+from engine.retain.draft import Draft, StoredTurn
 from engine.retain.extract.approvals import find_answers, find_numbered_answers, find_plan
 from engine.retain.extract.decisions import find_decisions
 from engine.retain.extract.finding import Finding
@@ -12,13 +12,11 @@ from engine.retain.extract.notes import find_notes
 from engine.retain.extract.reader import Reader
 from engine.retain.extract.scene import Scene
 
-VERSION = 6
 
-
-def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Draft]:
-    """In the order in which they were said. `embed` must be the default model's, on which the weights were trained."""
+def extract(turns: Sequence[StoredTurn]) -> list[Draft]:
+    """In the order in which they were said."""
     sentences = [read_turn(index, turn) for index, turn in enumerate(turns)]
-    reader = Reader(embed)
+    reader = Reader()
     findings = find_all(read_scenes(turns, sentences, reader))
     covered = {sentence for finding in findings for sentence in finding.covered()}
     drafts = [finding.draft(turns) for finding in findings]
@@ -31,9 +29,7 @@ def extract(turns: Sequence[StoredTurn], embed: Embed | None = None) -> list[Dra
 def read_scenes(turns: Sequence[StoredTurn], sentences: Sequence[list[Sentence]], reader: Reader) -> list[Scene]:
     exchanges = [Exchange(), Exchange(), *read_exchanges(turns, sentences), Exchange()]
     neighbours = zip(exchanges, exchanges[1:], exchanges[2:], exchanges[3:], strict=False)
-    scenes = [scene for four in neighbours if not (scene := Scene(*four, reader)).is_relayed]
-    reader.prepare(sentence.text for scene in scenes for sentence in scene.said)
-    return scenes
+    return [scene for four in neighbours if not (scene := Scene(*four, reader)).is_relayed]
 
 
 def find_all(scenes: Sequence[Scene]) -> list[Finding]:

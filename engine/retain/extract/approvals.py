@@ -7,7 +7,7 @@ from itertools import groupby
 from engine.retain.extract import cues
 from engine.retain.extract.finding import Finding
 from engine.retain.extract.layout import Sentence, spoken
-from engine.retain.extract.scene import Scene, heard
+from engine.retain.extract.scene import Scene
 from engine.retain.extract.wording import Piece, is_terse, piece, split_reason
 from engine.sources.turn import ANSWER_ARROW
 
@@ -43,7 +43,7 @@ def find_numbered_answers(scene: Scene) -> Iterator[Finding]:
         first, *others = grouped
         numbered = _NUMBERED.fullmatch(first.text)
         option = next((each for each in scene.options if numbered and each.label == numbered[1]), None)
-        told = (option.title, *option.details) if option else ()
+        told = option.pieces if option else ()
         question = next((each for each in told if each.text.endswith(("?", "？"))), None)
         if not numbered or not question or cues.ASKING.search(numbered[2]) or _asks_leave(scene, question):
             continue
@@ -79,4 +79,4 @@ def _asks_leave(scene: Scene, question: Piece) -> bool:
 
 
 def _request(scene: Scene) -> list[Sentence]:
-    return heard(scene.before)[:2]
+    return scene.before.heard[:2]

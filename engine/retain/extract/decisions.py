@@ -4,61 +4,73 @@ import re
 from collections.abc import Mapping, Sequence
 
 from engine.retain.extract import cues
-from engine.retain.extract.agreements import find_agreement
+from engine.retain.extract.agreements import Agreement, find_agreement
 from engine.retain.extract.background import add_background, surroundings
 from engine.retain.extract.finding import Finding
-from engine.retain.extract.layout import Sentence, subjects
-from engine.retain.extract.scene import Scene, heard
+from engine.retain.extract.layout import Sentence
+from engine.retain.extract.offers import weigh_offers
+from engine.retain.extract.scene import Scene
 from engine.retain.extract.statements import add_statement, find_statements, is_explicit, leans_back, likelihoods
 from engine.retain.extract.wording import Piece, content_words, without_filler
 from engine.sources.turn import ANSWER_ARROW
+from engine.values import Kind
 
-LIKELY = 0.5
-POSSIBLE = 0.15  # kept as a note, but with its reason and its subject, so that it is found all the same
+LIKELY = 0.45
+SURE = 0.6
+POSSIBLE = 0.1  # kept as a note, but with its reason and its subject, so that it is found all the same
 _BUT = re.compile(r"(?:but|except|only|as long as)\b|ただ|でも", re.IGNORECASE)
 _POINTS = re.compile(r"^\w+ (?:it|them|all of them)\b|\b(?:that way|like th(?:is|at))\b|^それ[でを]", re.IGNORECASE)
 _FEW_WORDS = 2
 
 
 def find_decisions(scene: Scene) -> list[Finding]:
-    stating = likelihoods(scene)
-    findings = []
-    for part in scene.parts:
-        settling = _settling(scene, part, stating)
-        taken = find_agreement(scene) if part is scene.parts[0] else None
-        if taken and not (settling and taken[0].kind == "note"):
-            agreement, remark = taken
-            settling = [each for each in settling if not _backs_up(scene, agreement, each)]
-            _add_remarks(scene, agreement, remark, settling)
-            used = {agreement.anchor, *(each.source for each in agreement.statement)}
-            stating[agreement.anchor] = 1
-            findings += [agreement, *find_statements(scene, [each for each in settling if each not in used])]
-        elif settling:
-            findings += find_statements(scene, settling)
-        elif part and stating[best := max(part, key=stating.__getitem__)] > POSSIBLE:
-            findings += find_statements(scene, [best], "note")
+    offers = weigh_offers(scene)
+    stating = likelihoods(scene, offers)
+    agreement = find_agreement(scene, offers, POSSIBLE / 2)
+    findings = _findings_in(scene, scene.parts[0], stating, agreement)
+    findings += [each for part in scene.parts[1:] for each in _findings_in(scene, part, stating, None)]
+    if agreement and agreement.finding in findings:
+        stating[agreement.finding.anchor] = 1
     return _explained(scene, findings, stating)
 
 
-def _settling(scene: Scene, part: Sequence[Sentence], stating: Mapping[Sentence, float]) -> list[Sentence]:
-    """Two neighbours that both read as the decision share its likelihood between them."""
-    if likely := [each for each in part if stating[each] > LIKELY]:
-        return likely
-    best = sorted(part, key=stating.__getitem__)[-2:]
-    shared = sum(map(stating.__getitem__, best)) > LIKELY and best[0].line == best[-1].line
-    return best[-1:] if shared and scene.confirmed > 0 else []
+def _findings_in(
+    scene: Scene, part: Sequence[Sentence], stating: Mapping[Sentence, float], agreement: Agreement | None
+) -> list[Finding]:
+    """It is often plainer that something was settled than by which words, so the likeliest readings are added up."""
+    if not part:
+        return []
+    *others, best = sorted(part, key=stating.__getitem__)
+    agreeing = agreement.likelihood if agreement else 0
+    rival = stating[others[-1]] if others and others[-1].line == best.line and scene.confirmed > 0 else 0
+    total = stating[best] + max(agreeing, rival)
+    if total < POSSIBLE:
+        return []
+    kind: Kind | None = None if total > (SURE if scene.is_busy else LIKELY) else "note"
+    settling = [each for each in part if stating[each] > LIKELY and not kind]
+    if not agreement or agreeing < min(stating[best], SURE):
+        return list(find_statements(scene, settling or [best], kind))
+    finding = agreement.finding
+    if "note" in (kind, finding.kind):
+        if settling:
+            return list(find_statements(scene, settling))
+        finding.kind, finding.author = "note", "agent"
+    settling = [each for each in settling if not _backs_up(scene, finding, each)]
+    _add_remarks(scene, finding, agreement.remark, settling)
+    used = {finding.anchor, *finding.stated}
+    return [finding, *find_statements(scene, [each for each in settling if each not in used])]
 
 
 def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence, float]) -> list[Finding]:
     """A decision and its reason can read as two decisions. The likelier one gets to claim the other."""
     waiting = sorted(findings, key=lambda finding: -stating[finding.anchor])
     kept: list[Finding] = []
+    spoken_for = _spoken_for(scene) if findings else set()
     while waiting:
         finding = waiting.pop(0)
         around = surroundings(scene, finding)
-        reasons = {each: scene.reader.judge("explains", evidence) for each, evidence in around.items()}
-        reasons = {each: reasons[each] for each in reasons if not _stands_alone(scene, each)}
-        reasons = {each: reasons[each] for each in reasons if each not in _spoken_for(scene)}
+        free = (each for each in around if each not in spoken_for and not _stands_alone(scene, each))
+        reasons = {each: scene.reader.judge("explains", around[each]) for each in free}
         waiting = [each for each in waiting if reasons.get(each.anchor, 0) < stating[each.anchor]]
         others = {each for other in (*kept, *waiting) for each in (other.anchor, *other.stated)}
         add_background(scene, finding, around, {each: reasons[each] for each in reasons if each not in others})
@@ -70,7 +82,7 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
 
 def _spoken_for(scene: Scene) -> set[Sentence]:
     """What the user said beside a decision in another turn explains that one."""
-    parts = (part for other in (scene.earlier, scene.before, scene.after) for part in subjects(heard(other)))
+    parts = (part for other in (scene.earlier, scene.before, scene.after) for part in other.parts)
     return {each for part in parts if any(_stands_alone(scene, one) for one in part) for each in part}
 
 

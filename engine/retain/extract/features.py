@@ -18,8 +18,7 @@ _GRAMMAR = frozenset(
 )
 
 
-def features(sentence: str) -> list[str]:
-    """Sorted, so that sums over them come out the same in every process."""
+def features(sentence: str) -> set[str]:
     text = fold(sentence[:_MAX_CHARACTERS]).replace("’", "'").rstrip("。.!~ ")
     found = set(cues.found(text, cues.ALL))
     tokens = _TOKEN.findall(_CODE.sub(" code ", text).replace("'", "")) or [""]
@@ -32,7 +31,7 @@ def features(sentence: str) -> list[str]:
     if not text.isascii():
         found |= {f"ends:{text[-size:]}" for size in (1, 2, 3, 4)}
         found |= {left + right for token in tokens if "ぁ" <= token[:1] <= "ん" for left, right in pairwise(token)}
-    return sorted(found)
+    return found
 
 
 def _shape(token: str) -> str:

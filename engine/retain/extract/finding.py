@@ -28,6 +28,7 @@ class Finding:
     context: list[Sentence] = field(default_factory=list)
     echoes: list[Sentence] = field(default_factory=list)  # sentences that only say the same again
     agreed: bool = False  # whether the statement is in the agent's words
+    vague: bool = False  # whether its words may fail to say what was settled
     merits: list[Piece] = field(default_factory=list)  # what the agent said of the option that was picked
     passed_over: set[Sentence] = field(default_factory=set)  # the list that it was picked from
 

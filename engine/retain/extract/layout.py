@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from engine.retain.draft import StoredTurn
@@ -12,6 +13,7 @@ from engine.values import Role
 Form = Literal["prose", "heading", "item", "row", "code"]
 
 LONGEST_SENTENCE = 1000  # characters: more is a paste, and only its start is read
+_MOST_HEARD = 16  # sentences
 
 _BULLET = re.compile(r"\s*(?:[-*+•]\s+(?:\[[ x]\]\s+)?|・|\d\d?[.)]\s+)")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s|\*\*[^*\n]+\*\*:?\s*\n)")
@@ -23,8 +25,9 @@ _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _PASTED = re.compile(
     r"(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )|\s*(?:[$>❯<{}@]\s|[<{}]|[+-]{3}|[+-](?![ \d])|@@|[_=─-]{4}|diff --git"
     r"|\w+=\S+ \w+=|\d{4}[-/]\d\d[-/]\d\d[ T]\d|(?:fatal|error|warning|remote|hint): |File \"|E {3}"
-    r"|[│├└┌╭╰]|::[\w-]+\{|Traceback |[\w.]+(?:Error|Exception): |\S+\.\w+:\d+|FAIL(?:ED)? |exit (?:status|code) \d"
-    r"|(?:stdout|stderr):|[a-z][\w./-]*(?: [\w./:=-]+){0,3} --?[A-Za-z][\w-]*(?:[ =]\S+)? (?:--?[A-Za-z]|\S*/))"
+    r"|[│├└┌╭╰]|::[\w-]+\{|Traceback |[\w.]+(?:Error|Exception): |\S+\.\w+:\d+|/\S+: |FAIL(?:ED)? "
+    r"|exit (?:status|code) \d|(?:stdout|stderr):"
+    r"|[a-z][\w./-]*(?: [\w./:=-]+){0,3} --?[A-Za-z][\w-]*(?:[ =]\S+)? (?:--?[A-Za-z]|\S*/))"
 )
 _SPEAKER = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)?: ")
 
@@ -41,7 +44,7 @@ class Sentence:
     paragraph: int
 
 
-@dataclass(slots=True)
+@dataclass
 class Exchange:
     """A user's turn and the agent's turns that follow it."""
 
@@ -56,6 +59,22 @@ class Exchange:
     @property
     def first_reply(self) -> list[Sentence]:
         return self.replies[0] if self.replies else []
+
+    @cached_property
+    def heard(self) -> list[Sentence]:
+        """What the user typed as their own words. People say what they want before or after a long paste."""
+        said = spoken(self.said) if self.via in ("said", "rejection") else []
+        return said if len(said) <= _MOST_HEARD else said[: _MOST_HEARD // 2] + said[-_MOST_HEARD // 2 :]
+
+    @cached_property
+    def parts(self) -> list[list[Sentence]]:
+        """The user's turn, subject by subject. Only the first, which may be empty, replies to the agent."""
+        return list(subjects(self.heard))
+
+    @cached_property
+    def confirmation(self) -> list[Sentence]:
+        """Where the agent says what it made of the user's turn."""
+        return [each for each in spoken(self.first_reply)[:2] if each.paragraph == 0]
 
 
 def read_turn(index: int, turn: StoredTurn) -> list[Sentence]:

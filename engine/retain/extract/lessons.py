@@ -8,9 +8,9 @@ from dataclasses import replace
 from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.finding import Finding
-from engine.retain.extract.layout import Sentence, spoken, subjects
+from engine.retain.extract.layout import Sentence, spoken
 from engine.retain.extract.reader import Acts, Evidence, log_odds
-from engine.retain.extract.scene import Scene, heard
+from engine.retain.extract.scene import Scene
 from engine.retain.extract.wording import Piece, as_decided, clip, content_words, overlap, piece
 
 CAUSE = 0.5
@@ -25,7 +25,7 @@ _NEXT_STEP = re.compile(r"(?:try|now (?:we|i|let)|let me|you can now)\b", re.IGN
 _MAX_SENTENCES = 24
 _BRIEF = 8  # sentences: a longer account reads better whole, as ordinary notes
 _MAX_CAUSES = 3
-_FAINT = 0.05  # a sentence whose wording is less like a cause than this is not read closely
+_FAINT = 0.05  # a sentence whose wording is less like a cause than this is not weighed
 _REMEDY_REACH = 5  # sentences after the cause
 _CAUSE_ROOM = 210
 _SHORTEST_CAUSE = 40  # bytes
@@ -77,19 +77,18 @@ def accounts(scene: Scene) -> Iterator[list[Sentence]]:
     said = spoken(scene.now.said)[:_MAX_SENTENCES]
     if _diagnoses(said) or (scene.now.via == "document" and any(cues.TROUBLE.search(each.text) for each in said)):
         yield said
-    if any(cues.REFUSAL.match(each.text) or cues.DOUBT.search(each.text) for each in heard(scene.after)[:1]):
+    if any(cues.REFUSAL.match(each.text) or cues.DOUBT.search(each.text) for each in scene.after.heard[:1]):
         return
     for back, reply in enumerate(reversed(scene.now.replies)):
         told = spoken(reply)[:_MAX_SENTENCES]
-        if _diagnoses(told) or (back < 2 and _symptoms(scene)):
+        if _diagnoses(told) or (back < 2 and (len(told) <= _BRIEF or _symptoms(scene))):
             yield told
 
 
 def causing_evidence(scene: Scene, told: Sequence[Sentence]) -> dict[Sentence, Evidence]:
-    skimmed = {each: _acts(scene, each, False)["cause"] for each in told[:-1] if _stands_alone(each)}
+    skimmed = {each: _acts(scene, each)["cause"] for each in told[:-1] if _stands_alone(each)}
     likeliest = sorted((each for each in skimmed if skimmed[each] > _FAINT), key=lambda each: -skimmed[each])
     causes = [each for each in likeliest if len(each.text.encode()) >= _SHORTEST_CAUSE][:_MAX_CAUSES]
-    scene.reader.prepare(each.text for each in causes)
     return {
         each: {
             "causes": log_odds(_acts(scene, each)["cause"]),
@@ -98,9 +97,10 @@ def causing_evidence(scene: Scene, told: Sequence[Sentence]) -> dict[Sentence, E
             "length": math.log(min(len(each.text.encode()), 200) / 120),
             "names": bool(find_entities(each.text)),
             "item": each.form == "item",
+            "confirmed": scene.confirmed * (each.role == "agent"),
             "turn length": math.log(len(told) / 4),
             "symptom": max(scene.any_does(_symptoms(scene), "problem"), each.role == "user"),
-            "remedy follows": max((_acts(scene, fix, False)["remedy"] for fix in _following(told, each)), default=0),
+            "remedy follows": max((_acts(scene, fix)["remedy"] for fix in _following(told, each)), default=0),
         }
         for each in causes
     }
@@ -108,7 +108,6 @@ def causing_evidence(scene: Scene, told: Sequence[Sentence]) -> dict[Sentence, E
 
 def fixing_evidence(scene: Scene, told: Sequence[Sentence], cause: Sentence) -> dict[Sentence, Evidence]:
     following = _following(told, cause)
-    scene.reader.prepare(each.text for each in following)
     return {
         each: {
             "remedies": log_odds(_acts(scene, each)["remedy"]),
@@ -123,9 +122,9 @@ def fixing_evidence(scene: Scene, told: Sequence[Sentence], cause: Sentence) -> 
     }
 
 
-def _acts(scene: Scene, sentence: Sentence, closely: bool = True) -> Acts:
+def _acts(scene: Scene, sentence: Sentence) -> Acts:
     """A user who explains a fault words it as an agent does."""
-    return scene.reader.acts("agent", sentence.text, closely)
+    return scene.reader.acts("agent", sentence.text)
 
 
 def _following(told: Sequence[Sentence], cause: Sentence) -> list[Sentence]:
@@ -146,7 +145,7 @@ def _symptoms(scene: Scene) -> list[Sentence]:
         return found[:2]
     if len(scene.parts) > 1 or scene.any_does(scene.said, "rule", "task", "accept") > 0.6:
         return []
-    return [each for each in list(subjects(heard(scene.before)))[-1] if scene.does(each, "problem") > 0.4][:2]
+    return [each for each in scene.before.parts[-1] if scene.does(each, "problem") > 0.4][:2]
 
 
 def _lesson(scene: Scene, told: Sequence[Sentence], cause: Sentence, fixes: Sequence[Sentence]) -> Finding:

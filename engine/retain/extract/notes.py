@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from engine.retain.draft import Draft, Span, StoredTurn
 from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.layout import LONGEST_SENTENCE, Sentence, names_speaker, spoken
 from engine.retain.extract.reader import Reader
-from engine.retain.extract.wording import content_words, join
+from engine.retain.extract.wording import amount, content_words, join
 
 ROOM = 500
 _MAX_NOTES = 24  # of one turn in a conversation, where more is a paste
@@ -23,7 +24,7 @@ _PLEASANTRY = (
     r"|おけ|お願い|おねがい|よろしく|続けて|そうそう|そうですね|だよね|完了|です|しました|いたしました|します|う"
     r"|ございます"
 )
-_BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*", re.IGNORECASE)
+_BARE = re.compile(rf"(?:(?:{_PLEASANTRY})(?![a-z])\W*+){{1,6}}|\W*(?:[1-9a-e]\W*)?", re.IGNORECASE)
 _PROGRESS = re.compile(
     r"(?:(?:now|first|next|then|so|ok|okay|good|great|perfect|and|but|actually|finally|also)[,!]? )*"
     r"(?:let me|let['’]?s (?:also |now )?(?:check|see|look|run|try|verify|test|start)|now (?:let|i['’]?ll|i need|to )"
@@ -36,13 +37,15 @@ _PROGRESS = re.compile(
 )
 _ALL_WELL = re.compile(
     r"\W*(?:all |the |both |\d+ )*(?:\w+ )?(?:tests?|checks?|lint|build|ci)?,? ?(?:is |are |still |now )*"
-    r"(?:pass(?:es|ed|ing)?|green|clean|committed|pushed)(?: now| again)?\W*"
+    r"(?:pass(?:es|ed|ing)?|green|clean|committed|pushed)(?: now| again| as \S+| to \S+)?\W*"
     r"|(?:テストは ?)?(?:\d+ ?件)?(?:すべて|全て)?(?:通っています|通りました|成功しました|通過です)。?",
     re.IGNORECASE,
 )
 _DOING = re.compile(r"\bI(?:['’]m \w+ing|['’]ll)\b|\blet me\b")
 _NARRATION = 400  # characters: a longer turn in the middle of the agent's work is a report
 _SHORTEST_FINDING = 50  # bytes
+_ERRAND_WORDS = 2
+_POLITE = content_words("please pls ok okay now let")
 
 
 def find_notes(
@@ -59,7 +62,8 @@ def find_notes(
     left = [each for each in left if turn.via == "document" or not _is_chatter(each)]
     if working and sum(len(each.text) for each in spoken(sentences)) <= _NARRATION:
         left = [each for each in left if _is_finding(reader, each)]
-    prose = [each for each in left if each.form not in ("code", "row")]
+    lead_ins = {one for one, other in pairwise(sentences) if other.form == "code" and _only_introduces(one)}
+    prose = [each for each in left if each.form not in ("code", "row") and each not in lead_ins]
     if turn.via == "document" or (turn.role == "user" and not spoken(sentences)):
         prose = left  # the paste is all that they gave
     groups = list(_groups(prose))
@@ -72,17 +76,31 @@ def _has_paste(turn: StoredTurn, sentences: Sequence[Sentence]) -> bool:
 
 
 def _is_chatter(sentence: Sentence) -> bool:
+    text = sentence.text
     if sentence.role == "user":
-        if sentence.text[-1] in "?？" and len(content_words(sentence.text)) < 2:
-            return True
-        return bool(_BARE.fullmatch(sentence.text) or cues.WORKFLOW.fullmatch(sentence.text))
-    return bool(_BARE.fullmatch(sentence.text) or _PROGRESS.match(sentence.text) or _ALL_WELL.fullmatch(sentence.text))
+        return bool(_BARE.fullmatch(text) or cues.WORKFLOW.fullmatch(text)) or _is_small_errand(text)
+    if text[-1] in "?？" and len(content_words(text)) < 2:
+        return True
+    return bool(_BARE.fullmatch(text) or _PROGRESS.match(text) or _ALL_WELL.fullmatch(text))
+
+
+def _is_small_errand(text: str) -> bool:
+    """A request or a question that names next to nothing, such as "can you update these tests?"."""
+    if len(text.encode()) > _SHORTEST_FINDING:
+        return False
+    asks = cues.ASKING.search(text) or cues.ERRAND.match(text) or cues.REQUEST.search(text)
+    return bool(asks) and amount(content_words(text) - _POLITE) <= _ERRAND_WORDS and not find_entities(text)
+
+
+def _only_introduces(sentence: Sentence) -> bool:
+    """Such as "the result is:", which says nothing without the output that follows it."""
+    return sentence.text[-1] in ":：" and len(sentence.text.encode()) < _SHORTEST_FINDING
 
 
 def _is_finding(reader: Reader, sentence: Sentence) -> bool:
     if len(sentence.text.encode()) < _SHORTEST_FINDING or sentence.text[-1] in ":：" or _DOING.search(sentence.text):
         return False
-    acts = reader.acts("agent", sentence.text, closely=False)
+    acts = reader.acts("agent", sentence.text)
     return acts["observation"] + acts["cause"] > 0.5
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from engine.retain.extract.layout import Sentence
 from engine.retain.extract.wording import Piece, content_words
@@ -17,19 +17,15 @@ _LABEL = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _INLINE_LABEL = re.compile(r"[(（]([a-e1-9])[)）] ?", re.IGNORECASE)
-_ORDINALS = {"first": 0, "former": 0, "second": 1, "third": 2, "fourth": 3, "last": -1, "latter": -1}
-_ORDINALS |= {
-    "1st": 0,
-    "2nd": 1,
-    "3rd": 2,
-    "最初": 0,
-    "前者": 0,
-    "後者": -1,
-    "最後": -1,
-    "真ん中": 1,
-    "一つ目": 0,
-    "二つ目": 1,
+_PLACES = {
+    0: "first 1st former top 最初 前者 一つ目 ひとつ目",
+    1: "second 2nd middle 真ん中 二つ目 ふたつ目",
+    2: "third 3rd 三つ目",
+    3: "fourth",
+    -1: "last latter bottom 後者 最後 後のほう あとのほう",
 }
+_ORDINALS = {word: place for place, words in _PLACES.items() for word in words.split()}
+_ORDINAL = re.compile(rf"(?<![a-z])(?:{'|'.join(_ORDINALS)})(?![a-z])")
 _LEAD_IN = (
     r"(?:(?:ok|okay|yes|yeah|yep|hmm+|um|so|then|well|right|let'?s|lets|i'?d|i'?ll|we'?ll|i|we|think|guess|say|like"
     r"|prefer|can|you|just|please|go|going|with|for|do|try|take|pick|use|the|it has to be|it'?s|definitely|probably"
@@ -45,7 +41,6 @@ _PICK = re.compile(
     r"(?:[.,!:;。、]+(?!\d) ?| [—–-]+ | (?=because |since |but |so )|(?<=[ぁ-ん]) |\??$)",
     re.IGNORECASE,
 )
-_LONGEST_NAMING = 45  # bytes of a reply that does nothing but name an option
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +49,20 @@ class Option:
     title: Piece
     details: tuple[Piece, ...]
 
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.title, *self.details
+
+    @property
+    def text(self) -> str:
+        return " ".join(each.text for each in self.pieces)
+
 
 def find_options(reply: Sequence[Sentence]) -> list[Option]:
     """The last list of the reply. One with labels is preferred."""
     lines = [list(line) for _, line in groupby(reply, key=lambda sentence: sentence.line)]
     lines = [line for line in lines if line[0].form != "code"]
-    return _labelled(lines) or _rows(lines) or _inline(reply) or _bullets(lines)
+    return _labelled(lines) or _rows(lines) or _inline(reply) or _headed(lines) or _bullets(lines)
 
 
 def _labelled(lines: list[list[Sentence]]) -> list[Option]:
@@ -110,6 +113,15 @@ def _inline(reply: Sequence[Sentence]) -> list[Option]:
     return options if len(options) > 1 else []
 
 
+def _headed(lines: list[list[Sentence]]) -> list[Option]:
+    options = [
+        Option("", Piece(heading.text, heading), tuple(Piece(each.text, each) for each in body))
+        for (heading, *_), body in pairwise(lines)
+        if heading.form == "heading" != body[0].form
+    ]
+    return options if len(options) > 1 else []
+
+
 def _bullets(lines: list[list[Sentence]]) -> list[Option]:
     items = [line for line in lines if line[0].form == "item"]
     pieces = [
@@ -124,13 +136,18 @@ def read_pick(text: str) -> tuple[str, str] | None:
     return (pick["which"].lower(), text[pick.end() :]) if (pick := _PICK.match(text[:200])) else None
 
 
-def place_of(which: str) -> int:
+def find_ordinal(text: str) -> int | None:
+    """The place in a list that some word of a reply names."""
+    return _ORDINALS[found[0]] if (found := _ORDINAL.search(text.lower())) else None
+
+
+def _place_of(which: str) -> int:
     return _ORDINALS[which] if which in _ORDINALS else int(which) - 1 if which.isdigit() else ord(which) - ord("a")
 
 
 def picked(options: Sequence[Option], which: str) -> Option | None:
     labelled = next((option for option in options if option.label == which), None)
-    return labelled or (options[place_of(which)] if options and place_of(which) < len(options) else None)
+    return labelled or (options[_place_of(which)] if options and _place_of(which) < len(options) else None)
 
 
 def named(options: Sequence[Option], text: str) -> Option | None:
@@ -138,7 +155,3 @@ def named(options: Sequence[Option], text: str) -> Option | None:
     said, titles = content_words(text), [content_words(option.title.text) for option in options]
     hits = [len(said & title.difference(*titles[:index], *titles[index + 1 :])) for index, title in enumerate(titles)]
     return options[hits.index(max(hits))] if sum(map(bool, hits)) == 1 else None
-
-
-def only_names(text: str) -> bool:
-    return len(text.encode()) <= _LONGEST_NAMING

@@ -6,32 +6,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.retain.extract import cues
-from engine.retain.extract.layout import Exchange, Sentence, names_speaker, spoken, subjects
+from engine.retain.extract.layout import Exchange, Sentence, names_speaker, spoken
 from engine.retain.extract.options import Option, find_options
-from engine.retain.extract.reader import Acts, Reader, log_odds
+from engine.retain.extract.reader import Acts, Evidence, Reader, log_odds
 from engine.retain.extract.wording import content_words
 
-MAX_USER_SENTENCES = 16
 _MAX_AGENT_SENTENCES = 10
 _MAX_OPTION_SENTENCES = 80
 _ECHO_SENTENCES = 3
-_USUAL_SENTENCES = 6
-
-
-def heard(exchange: Exchange) -> list[Sentence]:
-    """What the user typed as their own words. People say what they want before or after a long paste."""
-    said = spoken(exchange.said) if exchange.via in ("said", "rejection") else []
-    half = MAX_USER_SENTENCES // 2
-    return said if len(said) <= MAX_USER_SENTENCES else said[:half] + said[-half:]
-
-
-def confirmation(exchange: Exchange) -> list[Sentence]:
-    """Where the agent says what it made of the user's turn."""
-    return [each for each in spoken(exchange.first_reply)[:2] if each.paragraph == 0]
+_USUAL_BYTES = 700
 
 
 def words_of(sentences: Iterable[Sentence]) -> frozenset[str]:
     return frozenset().union(*(content_words(each.text) for each in sentences))
+
+
+def _size(reply: Iterable[Sentence]) -> int:
+    return sum(len(each.text.encode()) for each in reply if each.form != "code")
 
 
 @dataclass
@@ -42,30 +33,32 @@ class Scene:
     after: Exchange
     reader: Reader
 
-    def acts(self, sentence: Sentence, closely: bool = True) -> Acts:
-        return self.reader.acts(sentence.role, sentence.text, closely)
+    def acts(self, sentence: Sentence) -> Acts:
+        return self.reader.acts(sentence.role, sentence.text)
 
     def does(self, sentence: Sentence, *labels: str) -> float:
-        """How likely it is to be one of these. The agent says far more than the user, and is only skimmed."""
-        acts = self.acts(sentence, closely=sentence.role == "user")
-        return sum(acts[label] for label in labels)
+        """How likely it is to be one of these."""
+        return sum(map(self.acts(sentence).__getitem__, labels))
 
     def any_does(self, sentences: Iterable[Sentence], *labels: str) -> float:
-        return max((self.does(each, *labels) for each in sentences), default=0.0)
+        return max([self.does(each, *labels) for each in sentences], default=0.0)
+
+    def confirms(self, exchange: Exchange) -> float:
+        """The log odds that the agent's reply reports a decision carried out, and not a chore, a fix or an answer."""
+        return sum(log_odds(self.reader.acts("reply", each.text)["confirms"]) for each in exchange.confirmation)
 
     @property
     def is_relayed(self) -> bool:
         """Both sides carry a speaker's name, as in the record of a talk between people. Nobody instructs an agent."""
         return names_speaker(self.now.said) and names_speaker(self.now.first_reply or self.before.last_reply)
 
-    @cached_property
+    @property
     def said(self) -> list[Sentence]:
-        return heard(self.now)
+        return self.now.heard
 
-    @cached_property
+    @property
     def parts(self) -> list[list[Sentence]]:
-        """The user's turn, subject by subject. Only the first, which may be empty, replies to the agent."""
-        return list(subjects(self.said))
+        return self.now.parts
 
     def part_with(self, sentence: Sentence) -> Sequence[Sentence]:
         return next(part for part in self.parts if sentence in part)
@@ -75,21 +68,35 @@ class Scene:
         """The end of the agent's turn, which the user is replying to."""
         return spoken(self.before.last_reply)[-_MAX_AGENT_SENTENCES:]
 
-    @property
+    @cached_property
+    def prompt_words(self) -> frozenset[str]:
+        return words_of(self.prompt)
+
+    @cached_property
     def long_talk(self) -> float:
         """The more the agent said, the less likely the user is replying to any one thing in it."""
-        return math.log(max(len(self.before.last_reply) / _USUAL_SENTENCES, 1))
+        return math.log(max(_size(self.before.last_reply) / _USUAL_BYTES, 1))
+
+    @cached_property
+    def is_busy(self) -> bool:
+        """In the thick of work every turn shares words with the next, so that the agent's echo proves little."""
+        replies = [*self.before.replies, *self.now.replies]
+        return len(replies) > 2 or any(_size(each) > _USUAL_BYTES * 2 / 3 for each in replies)
 
     @cached_property
     def echo(self) -> list[Sentence]:
         """The start of the agent's reply, which tends to restate a decision in the project's own terms."""
-        return [each for each in spoken(self.now.first_reply) if content_words(each.text)][:_ECHO_SENTENCES]
+        return [each for each in spoken(self.now.first_reply)[: 2 * _ECHO_SENTENCES] if content_words(each.text)][
+            :_ECHO_SENTENCES
+        ]
+
+    @cached_property
+    def echo_words(self) -> frozenset[str]:
+        return words_of(each for each in self.echo if each.paragraph == self.echo[0].paragraph)
 
     @cached_property
     def confirmed(self) -> float:
-        """The log odds that the agent's reply reports a decision carried out, and not a chore, a fix or an answer."""
-        opening = confirmation(self.now)
-        return sum(log_odds(self.reader.acts("reply", each.text, closely=False)["confirms"]) for each in opening)
+        return self.confirms(self.now)
 
     @cached_property
     def options(self) -> list[Option]:
@@ -100,7 +107,7 @@ class Scene:
         return next((each for each in self.prompt[:-3:-1] if cues.ASKING.search(each.text)), None)
 
     @cached_property
-    def invitation(self) -> dict[str, float]:
+    def invitation(self) -> Evidence:
         """What kind of reply the agent's turn calls for."""
         asked = self.question
         return {
@@ -109,5 +116,20 @@ class Scene:
             "proposed": self.any_does(self.prompt, "proposal"),
             "diagnosed": self.any_does(self.prompt, "cause", "observation"),
             "reported": self.does(self.prompt[-1], "report") if self.prompt else 0,
+            "listed": bool(self.options) and not self.long_talk,
             "unprompted": not self.prompt,
+            # The agent answered without acting, so the user's last matter is still open.
+            "left open": 1 - self.any_does(self.prompt, "report") if self.prompt else 0,
+            "had confirmed": self.confirms(self.before) / 3,
+        }
+
+    @cached_property
+    def outcome(self) -> Evidence:
+        """What the agent made of the user's turn."""
+        return {
+            "confirmed": self.confirmed,
+            "reply reports": self.any_does(self.echo[:2], "report"),
+            "reply diagnoses": self.any_does(self.echo, "cause", "observation"),
+            "reply proposes": self.any_does(self.echo[:2], "proposal", "question"),
+            "long talk": self.long_talk,
         }

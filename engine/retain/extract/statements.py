@@ -2,15 +2,25 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from engine.retain.entities import find_entities
 from engine.retain.extract import cues
 from engine.retain.extract.finding import Finding
-from engine.retain.extract.layout import Sentence, subjects
+from engine.retain.extract.layout import Sentence
+from engine.retain.extract.options import Option
 from engine.retain.extract.reader import Evidence, crossed, log_odds
-from engine.retain.extract.scene import Scene, heard, words_of
-from engine.retain.extract.wording import Piece, content_words, figures, is_terse, overlap, split_reason, without_filler
+from engine.retain.extract.scene import Scene
+from engine.retain.extract.wording import (
+    Piece,
+    amount,
+    content_words,
+    figures,
+    is_terse,
+    overlap,
+    split_reason,
+    without_filler,
+)
 from engine.values import Kind
 
 _LEANS_BACK = re.compile(
@@ -35,6 +45,9 @@ _EXPLICIT = re.compile(
     re.IGNORECASE,
 )
 _EXPLICIT_LIKELIHOOD = 0.9
+_FEW_WORDS = 2
+_ECHO = ("echoed", "new words echoed", "figure echoed", "confirmed")
+_PLACE = ("settles", "accept", "opens", "precedes reason", "agent asked", "agent proposed", *_ECHO)
 _FOR = ("CHOICE", "RETIRING", "STANDING", "UNIVERSAL", "QUANTITY", "EXCEPTION")
 _AGAINST = ("CHORE", "ERRAND", "POINTING", "FOR_NOW", "HEDGE", "TROUBLE", "NARRATING", "PEOPLE", "PERSONAL", "ADDRESS")
 
@@ -43,16 +56,17 @@ def may_state(sentence: Sentence) -> bool:
     text = sentence.text
     if (cues.ASKING.search(text) and not _SOFTENED.search(text)) or text[-1] in ":：{(" or _AT_HAND.search(text):
         return False
-    return bool(content_words(without_filler(text)))
+    return bool(content_words(without_filler(text)) or figures(text))
 
 
-def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
+def stating_evidence(scene: Scene, sentence: Sentence, offers: Mapping[Option, float]) -> Evidence:
     part, text = scene.part_with(sentence), without_filler(sentence.text)
     place, share = part.index(sentence), scene.does(sentence, "decision", "rule")
     leading, trailing = part[:place], part[place + 1 :]
     statement, because = split_reason(text)
-    words = content_words(text)
-    settled_before = scene.any_does(heard(scene.before), "decision", "rule") if part is scene.parts[0] else 0
+    words = content_words(statement)
+    echoed = amount(words & scene.echo_words)
+    settled_before = scene.any_does(scene.before.heard, "decision", "rule") if part is scene.parts[0] else 0
     evidence: Evidence = {
         "settles": log_odds(share),
         "first clause settles": log_odds(_settles(scene, re.split("[,、]", statement)[0])),
@@ -72,35 +86,39 @@ def stating_evidence(scene: Scene, sentence: Sentence) -> Evidence:
         "after refusal": bool(cues.REFUSAL.match(part[0].text)),
         **crossed("follows", scene.acts(leading[-1]) if leading else {}),
         **crossed("precedes", scene.acts(trailing[0]) if trailing else {}),
-        "explained later": scene.any_does(next(subjects(heard(scene.after)))[:2], "reason"),
-        "long talk": scene.long_talk,
-        "confirmed": scene.confirmed,
+        "explained later": scene.any_does(scene.after.parts[0][:2], "reason"),
+        **scene.outcome,
         "confirmed, and the best": scene.confirmed * (share >= scene.any_does(scene.said, "decision", "rule")),
         "figure echoed": bool(figures(text) & figures(" ".join(each.text for each in scene.echo))),
-        "new words echoed": min(len(words & words_of(scene.echo) - words_of(scene.prompt)), 3) / 3,
+        "new words echoed": min(amount(words & scene.echo_words - scene.prompt_words), 3) / 3,
         "rival settles": log_odds(scene.any_does((each for each in part if each is not sentence), "decision", "rule")),
         "explains": log_odds(scene.does(sentence, "reason", "problem")),
         "chore": log_odds(scene.does(sentence, "task")),
         "afterthought": scene.does(sentence, "reason", "problem") * settled_before,
-        "echoed": overlap(words, words_of(scene.echo)),
-        **crossed("reply", scene.acts(scene.echo[0], closely=False) if scene.echo else {}),
-        "reply diagnoses": scene.any_does(scene.echo, "cause", "observation"),
+        "echoed": overlap(words, scene.echo_words),
+        **crossed("reply", scene.acts(scene.echo[0]) if scene.echo else {}),
+        "most echoed": all(amount(content_words(each.text) & scene.echo_words) <= echoed for each in part),
     }
     if part is scene.parts[0] and scene.any_does(leading, "task", "problem") < 0.5:
-        evidence |= crossed("agent", scene.invitation)
+        evidence |= crossed("agent", scene.invitation) | {"offer taken": min(sum(offers.values()), 1)}
+    if amount(words) <= _FEW_WORDS:
+        # Wording says little of a bare name or figure, so its place has to.
+        evidence |= crossed(
+            "terse", {name: evidence.get(name, 0) for name in _PLACE} | {"": 1, "because": bool(because)}
+        )
     return evidence
 
 
 def _settles(scene: Scene, text: str) -> float:
-    acts = scene.reader.acts("user", text, closely=False)
+    acts = scene.reader.acts("user", text)
     return acts["decision"] + acts["rule"]
 
 
-def likelihoods(scene: Scene) -> dict[Sentence, float]:
+def likelihoods(scene: Scene, offers: Mapping[Option, float]) -> dict[Sentence, float]:
     """For each sentence of the user's, how likely it is to state a decision or a rule."""
     stating = dict.fromkeys(scene.said, 0.0)
     for each in filter(may_state, scene.said):
-        judged = scene.reader.judge("states", stating_evidence(scene, each))
+        judged = scene.reader.judge("states", stating_evidence(scene, each, offers))
         stating[each] = max(judged, _EXPLICIT_LIKELIHOOD * is_explicit(scene, each))
     return stating
 

@@ -27,7 +27,6 @@ _OFFER = re.compile(
     r"|option) is to) (?:also |now )?"
 )
 _CLAUSE_END = re.compile(r"[,;:、。—]")
-_SHORTEST_STATEMENT = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +105,7 @@ def join(texts: Iterable[str]) -> str:
     return joined
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def content_words(text: str) -> frozenset[str]:
     return frozenset(term for term in terms(text) if len(term) > 1 and not "ぁ" <= min(term) <= max(term) <= "ん")
 
@@ -118,6 +117,11 @@ def figures(text: str) -> set[str]:
 def overlap(words: frozenset[str], others: frozenset[str]) -> float:
     """The share of `words` that are among `others`."""
     return len(words & others) / len(words) if words else 0.0
+
+
+def amount(words: frozenset[str]) -> float:
+    """About how many words these are. A Japanese one is cut into several pairs of characters."""
+    return sum([1 if word.isascii() else 0.6 for word in words])
 
 
 def is_terse(text: str) -> bool:
