@@ -10,6 +10,7 @@ from engine.curate.erasure import bury, remake_facts
 from engine.errors import InvalidInputError, NotFoundError
 from engine.retain.derive import settle_facts
 from engine.retain.draft import REACH
+from engine.retain.retraction import borrows
 from engine.store.changes import Changes
 from engine.store.database import Database
 from engine.store.facts import among
@@ -59,7 +60,7 @@ def remove_turns(changes: Changes, turns: Sequence[Any]) -> None:
     settle_facts(changes, sorted(rows))
     connection.execute(delete(TurnRow).where(among(TurnRow.id, turn_ids)))
     for fact in connection.execute(select(FactRow).where(among(FactRow.row, rows))).all():
-        unsaid = fact.pinned and fact.reason and not fact.edited and not _still_said(changes, fact.row, fact.reason)
+        unsaid = fact.pinned and not fact.edited and borrows(changes, fact.row, content_words(fact.reason or ""))
         changes.update_fact(fact.row, context="", reason=None if unsaid else fact.reason)
         remade.add(fact.turn_id)
     remake_facts(changes, rows, remade)
@@ -71,11 +72,6 @@ def _forget_titles(changes: Changes, going: ColumnElement[bool]) -> None:
     titles = select(ConversationRow.session).where(going, ConversationRow.agent == "document")
     theirs = update(EventRow).where(col(EventRow.bank_id) == changes.bank_id, col(EventRow.subject).in_(titles))
     changes.connection.execute(theirs.values(subject=""))
-
-
-def _still_said(changes: Changes, row: int, words: str) -> bool:
-    cited = select(TurnRow.sentences).join(SpanRow, col(SpanRow.turn_id) == TurnRow.id).where(SpanRow.fact_row == row)
-    return content_words(words) <= content_words(" ".join(map("".join, changes.connection.scalars(cited).all())))
 
 
 def delete_bank(database: Database, bank_id: int) -> None:
