@@ -71,7 +71,7 @@ class Memory:
             progress(stage, done, total)
             self.service.prepare()  # only now, since a sync that finds nothing new needs none of it
 
-        added = self.retain_new(bank_ids, reading, self.service.start_settling)
+        added = self.retain_new(bank_ids, reading, self.service.embed_ahead)
         for bank_id in bank_ids:
             self.service.settle(bank_id, progress)
         return added

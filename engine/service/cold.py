@@ -22,7 +22,7 @@ def answer_prompt(home: Home, request: dict[str, Any], reply: dict[str, Any]) ->
 
 def store_conversation(home: Home, request: dict[str, Any]) -> None:
     """Each step commits, so whatever the hook has time for is kept."""
-    from engine.curate.links import infer_successors
+    from engine.curate.succession import infer_successors
     from engine.recall.vectors import embed_pending
     from engine.service.backlog import QUICK_BACKLOG, backlog
     from engine.store.database import Database

@@ -43,6 +43,7 @@ class Follower:
         self._problems: dict[tuple[str, int], str] = {}
         self._reader: Worker[str] = Worker(lambda names: self._attempt("find", 0, partial(self._read, names)), stopping)
         self._settler: Worker[int] = Worker(partial(self._for_each, "settle", self._settle), stopping)
+        self._embedder: Worker[int] = Worker(self._embed_ahead, stopping)
         # Apart, because these wait for the network.
         self._errands: Worker[int] = Worker(partial(self._for_each, "errand", self._run_errands), stopping)
         self._watcher = Watcher(lambda path: self._reader.ask(*(Path(path).parts if path else [_EVERYTHING])))
@@ -69,6 +70,9 @@ class Follower:
     def settle_soon(self, bank_id: int) -> None:
         self._settler.ask(bank_id)
 
+    def embed_soon(self, bank_id: int) -> None:
+        self._embedder.ask(bank_id)
+
     def followed(self) -> set[int]:
         now = time.monotonic()
         return {bank_id for (_, bank_id), end in list(self._interests.items()) if end > now}
@@ -83,7 +87,7 @@ class Follower:
         """Call it once `stopping` is set. False means that a step which writes the indexes is still running."""
         self._watcher.close()
         deadline = time.monotonic() + seconds
-        ended = [worker.join(deadline) for worker in (self._reader, self._settler, self._errands)]
+        ended = [worker.join(deadline) for worker in (self._reader, self._settler, self._embedder, self._errands)]
         return all(ended[:2])
 
     def _for_each(self, job: str, step: Callable[[int], None], bank_ids: list[int]) -> None:
@@ -130,8 +134,14 @@ class Follower:
 
     def _read_bank(self, sync: Sync, bank_id: int, transcripts: list[Transcript]) -> None:
         progress = partial(self._report, "read", bank_id)
-        if sync.run(transcripts, progress, self.settle_soon):
+        if sync.run(transcripts, progress, self.embed_soon):
             self._keeper.index_keywords(bank_id, progress)
+            self.settle_soon(bank_id)
+
+    def _embed_ahead(self, bank_ids: list[int]) -> None:
+        for bank_id in bank_ids:
+            with suppress(Exception):  # the settling that follows will meet the same failure, and show it
+                self._keeper.embed_ahead(bank_id, self._heed_stopping)
 
     def _settle(self, bank_id: int) -> None:
         self._keeper.settle(bank_id, partial(self._report, "settle", bank_id))
@@ -147,6 +157,9 @@ class Follower:
             self.settle_soon(bank_id)
 
     def _report(self, job: str, bank_id: int, stage: str, done: int, total: int) -> None:
+        self._heed_stopping()
+        self._work[job] = Work(bank_id, stage, done, total)
+
+    def _heed_stopping(self, *_step: object) -> None:
         if self._stopping.is_set():
             raise CancelledError
-        self._work[job] = Work(bank_id, stage, done, total)

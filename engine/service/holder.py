@@ -74,6 +74,9 @@ class Holder:
     def _on_wake(self, progress: Progress, bank: int) -> None:
         self._follower.settle_soon(bank)
 
+    def _on_embed(self, progress: Progress, bank: int) -> None:
+        self._follower.embed_soon(bank)
+
     def _on_settle(self, progress: Progress, bank: int) -> str | None:
         self._keeper.settle(bank, progress, insist=True)
         return self._keeper.model.problem

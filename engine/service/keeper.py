@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import update
 from sqlmodel import col, select
 
-from engine.curate.links import infer_successors
+from engine.curate.succession import infer_successors
 from engine.progress import Progress, quietly
 from engine.recall.encoder import Encoder
 from engine.recall.index import BankIndex
@@ -21,7 +21,7 @@ from engine.store.meta import write_meta
 from engine.store.tables import BankRow
 from engine.values import Query, Recalled
 
-_REFRESH_SECONDS = 5  # during a long import, so that recall finds what is done so far
+_REFRESH_SECONDS = 5
 _OPEN_BANKS = 6  # each costs memory, threads and open files
 
 
@@ -67,22 +67,23 @@ class Keeper:
     def settle(self, bank_id: int, progress: Progress, insist: bool = False) -> None:
         """Keywords first, since they are quick; then whatever needs the model; and Chroma, which only saves time."""
         kept, revision, mirroring = self._kept(bank_id), None, True
-
-        def sharing(stage: str, done: int, total: int) -> None:
-            kept.step = stage, done, total
-            progress(stage, done, total)
-
+        self.index_keywords(bank_id, progress)
         while mirroring:
             # Let go between Chroma's steps: a large bank takes half a minute, and nothing need wait for that.
-            with _in_turn(kept, progress):
+            with _in_turn(kept, progress) as sharing:
                 if revision != self._revision(bank_id):
-                    self.index_keywords(bank_id, sharing)
                     encoder = self.model.fetch(sharing, insist)
                     revision = self._work_off(bank_id, encoder, sharing)
                 with kept.writing:
                     mirroring = encoder is not None and kept.index.catch_up_vectors(encoder.name, sharing)
             time.sleep(0.001)  # a lock is not fair: this lets in whoever waits for it
         self._close_idle()
+
+    def embed_ahead(self, bank_id: int, progress: Progress) -> None:
+        """For a bank that is still being read, which leaves a core free."""
+        with _in_turn(self._kept(bank_id), progress) as sharing:
+            if encoder := self.model.ready():
+                embed_pending(self._database, bank_id, encoder, self._refreshing(bank_id, sharing))
 
     def compact(self, bank_id: int) -> None:
         kept = self._kept(bank_id)
@@ -96,17 +97,7 @@ class Keeper:
 
     def _work_off(self, bank_id: int, encoder: Encoder | None, progress: Progress) -> int:
         """Returns the revision that is now fully indexed."""
-        index, refreshed_at = self._kept(bank_id).index, time.monotonic()
-
-        def refreshing(stage: str, done: int, total: int) -> None:
-            nonlocal refreshed_at
-            progress(stage, done, total)
-            if time.monotonic() - refreshed_at > _REFRESH_SECONDS:
-                self.index_keywords(bank_id, progress)
-                index.refresh(encoder)
-                refreshed_at = time.monotonic()
-
-        revision = -1
+        revision, refreshing = -1, self._refreshing(bank_id, progress)
         # Each stage can change facts, and so can other processes, so go round until nothing has.
         while revision != (revision := self._revision(bank_id)):
             self.compact(bank_id)
@@ -115,13 +106,27 @@ class Keeper:
             if encoder:
                 embed_pending(self._database, bank_id, encoder, refreshing)
                 if revision == self._revision(bank_id):  # it weighs every decision, so not while more keep coming
-                    infer_successors(self._database, bank_id)
-        if encoder:
-            index.refresh(encoder)
+                    infer_successors(self._database, bank_id, progress)
+        self._kept(bank_id).index.refresh(encoder)
         with self._database.writing() as connection:
             connection.execute(update(BankRow).where(col(BankRow.id) == bank_id).values(indexed_revision=revision))
             write_meta(connection, "model problem", self.model.problem or "")
         return revision
+
+    def _refreshing(self, bank_id: int, progress: Progress) -> Progress:
+        """Makes a long job stop now and then, so that recall finds what is done and a deletion is compacted."""
+        refreshed_at = time.monotonic()
+
+        def step(stage: str, done: int, total: int) -> None:
+            nonlocal refreshed_at
+            progress(stage, done, total)
+            if time.monotonic() - refreshed_at > _REFRESH_SECONDS:
+                self.compact(bank_id)
+                self.index_keywords(bank_id, progress)
+                self.refresh(bank_id)
+                refreshed_at = time.monotonic()
+
+        return step
 
     def _close_idle(self) -> None:
         """Keeps the banks that were last asked, and then the largest, which are the slowest to open again."""
@@ -144,13 +149,18 @@ class Keeper:
 
 
 @contextmanager
-def _in_turn(kept: _Kept, progress: Progress) -> Iterator[None]:
+def _in_turn(kept: _Kept, progress: Progress) -> Iterator[Progress]:
     """Whoever waits to settle a bank is shown the progress of the one who is at it."""
+
+    def sharing(stage: str, done: int, total: int) -> None:
+        kept.step = stage, done, total
+        progress(stage, done, total)
+
     while not kept.settling.acquire(timeout=0.1):
         if step := kept.step:
             progress(*step)
     try:
-        yield
+        yield sharing
     finally:
         kept.step = None
         kept.settling.release()

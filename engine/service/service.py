@@ -57,10 +57,10 @@ class Service:
         """Takes the lease if it is free, and starts loading the model."""
         self._hold(warm=True)
 
-    def start_settling(self, bank_id: int) -> None:
+    def embed_ahead(self, bank_id: int) -> None:
         """For a caller that will `settle` later, and has more to read first. Another holder is left to its own pace."""
         if holder := self._holder:
-            holder.handle("wake", {"bank": bank_id}, quietly)
+            holder.handle("embed", {"bank": bank_id}, quietly)
 
     def settle(self, bank_id: int, progress: Progress = quietly) -> str | None:
         """Waits until the bank is fully indexed. Returns why there are no vectors, if there are none."""

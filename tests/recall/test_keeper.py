@@ -6,6 +6,7 @@ from engine.progress import quietly
 from engine.service.keeper import Keeper
 from engine.service.model_slot import ModelSlot
 from engine.values import Query
+from tests.extraction.test_changes_of_mind import CELERY, LABELS, RQ, replaced
 from tests.world import wait_until
 
 
@@ -67,3 +68,15 @@ def test_whoever_waits_for_a_settling_sees_its_progress(world, keeper):
     keeper.settle(bank.id, lambda *step: seen.append(step))
     first.join()
     assert seen[0] == ("Embedding facts", 0, 1)
+
+
+def test_changes_of_mind_are_found_across_steps_but_only_so_far_back(world, monkeypatch):
+    monkeypatch.setattr("engine.curate.succession._JUDGED_AT_ONCE", 1)
+    for days_ago, said in ((9, CELERY), (7, LABELS), (3, RQ)):
+        world.conversation(*said, days_ago=days_ago)
+    assert list(replaced(world)) == [CELERY[0]]
+    world.conversation("We decided to call the router Quillmoth.", "Noted.", days_ago=1)
+    monkeypatch.setattr("engine.curate.succession._LOOK_BACK", 1)
+    assert list(replaced(world)) == [CELERY[0]]  # not judged again
+    world.conversation("We decided to keep invoices for seven years.", "Noted.", days_ago=20)
+    assert not replaced(world)
