@@ -15,7 +15,6 @@ from engine.sources.catalog import find_transcripts, starting_directory
 from engine.sources.turn import Transcript
 from engine.store.database import Database
 from engine.store.tables import BankRow, FactRow, FileRow, MarkRow
-from engine.text import encodable
 from engine.values import BankSummary
 
 MAX_NAME_BYTES = 192  # Hindsight's limit, so that any bank can be pushed there
@@ -34,7 +33,7 @@ class Registry:
 
     def bank_holding(self, transcript: Path) -> int | None:
         with self._database.reading() as connection:
-            return connection.scalar(select(FileRow.bank_id).where(FileRow.path == encodable(str(transcript))))
+            return connection.scalar(select(FileRow.bank_id).where(FileRow.path == str(transcript)))
 
     def transcripts(self, roots: Roots) -> dict[int, list[Transcript]]:
         """Every transcript on disk, by bank. A repository seen for the first time gets a bank that is not followed."""

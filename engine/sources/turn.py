@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from engine.text import encodable
 from engine.values import Role
 
 # said: typed by the user or written by the agent. answer: one "question → answer" a line. plan: a plan that the user
@@ -28,3 +29,6 @@ class Transcript:
     path: Path
     agent: str  # claude-code, codex or cursor
     session: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "session", encodable(self.session))  # it comes from the file's name

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, column, func, text
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError, NotFoundError
+from engine.store.paths import PathText, stored_path
 from engine.store.tables import ConversationRow, FactRow, TurnRow
 from engine.text import fold
 from engine.values import Fact, FactFilter, Source
@@ -27,6 +28,8 @@ _BY_ROWS = text("""
 
 def among(field: Any, values: Iterable[object]) -> ColumnElement[bool]:
     """`IN` for any number of values: SQLite limits how many may be bound one by one."""
+    if isinstance(field.type, PathText):
+        values = map(stored_path, map(str, values))
     return col(field).in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
 
 

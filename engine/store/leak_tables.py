@@ -3,6 +3,8 @@
 from sqlalchemy import JSON
 from sqlmodel import Field, SQLModel
 
+from engine.store.paths import PathText
+
 
 class SecretRow(SQLModel, table=True):
     """One value, whichever banks it leaked into."""
@@ -40,7 +42,7 @@ class FingerprintRow(SQLModel, table=True):
 class PlaceRow(SQLModel, table=True):
     __tablename__ = "place"
 
-    path: str = Field(primary_key=True)
+    path: str = Field(primary_key=True, sa_type=PathText)
     position: int = Field(primary_key=True)  # where its record starts
     secret_id: str = Field(primary_key=True, foreign_key="secret.id", index=True)
     bank_id: int | None = Field(default=None, index=True)  # none when nothing ties it to one repository
@@ -53,7 +55,7 @@ class ScannedRow(SQLModel, table=True):
 
     __tablename__ = "scanned"
 
-    path: str = Field(primary_key=True)
+    path: str = Field(primary_key=True, sa_type=PathText)
     bank_id: int | None = Field(default=None, index=True)
     stamp: str
     offset: int

@@ -3,6 +3,8 @@
 from sqlalchemy import JSON, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from engine.store.paths import PathText
+
 
 class MetaRow(SQLModel, table=True):
     __tablename__ = "meta"
@@ -39,7 +41,7 @@ class FileRow(SQLModel, table=True):
 
     __tablename__ = "file"
 
-    path: str = Field(primary_key=True)
+    path: str = Field(primary_key=True, sa_type=PathText)
     bank_id: int = Field(foreign_key="bank.id", index=True)
     agent: str
     session: str

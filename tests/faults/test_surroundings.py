@@ -1,4 +1,4 @@
-"""A damaged database, a full disk and a read-only home."""
+"""A damaged database, a full disk, a read-only home and odd file names."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import resource
 import shutil
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -90,3 +91,21 @@ def test_a_read_only_home_is_named_and_the_hook_lets_the_prompt_through(world, s
     assert hook.returncode == 0 and "Traceback" not in hook.stderr
     world.retain()
     assert "UTC" in world.texts() and "Procrastinate" in world.texts()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file systems refuse such names")
+def test_files_whose_names_are_not_utf_8_are_read_and_purged(world):
+    name = os.fsdecode("設定".encode("shift_jis"))
+    transcript = world.conversation(DECISION, f"Deploy it with {TOKEN}").path
+    transcript = transcript.rename(transcript.with_stem(name))
+    plan = world.home.roots.claude / "plans" / f"{name}.md"
+    plan.parent.mkdir()
+    plan.write_text(f"Deploy it with {TOKEN}")
+    assert [world.json("sync")["banks"][0]["new_turns"] for _ in range(2)] == [2, 0]
+    assert world.json("status")["synced"] and "UTC" in world.texts()
+    (finding,) = world.json("scan", code=1)["findings"]
+    assert len(finding["places"]) == 2
+    assert "plans" in world.run("scan", code=1).stdout
+    world.run("purge", "--all", "--transcripts", "--yes")
+    assert TOKEN not in plan.read_text() + transcript.read_text()
+    assert world.json("scan")["findings"] == []

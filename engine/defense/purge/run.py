@@ -30,6 +30,7 @@ from engine.store.changes import Changes, record_event
 from engine.store.database import Database
 from engine.store.facts import among
 from engine.store.leak_tables import PlaceRow, PurgeRow, ScannedRow, SecretRow
+from engine.store.paths import real_path, stored_path
 from engine.store.sent import servers_sent
 from engine.store.tables import BankRow
 
@@ -74,7 +75,10 @@ def _lock(database: Database, seconds: float) -> Iterator[None]:
 def _begin(sweep: Sweep, values: tuple[PlannedValue, ...], transcripts: bool, progress: Progress) -> Any:
     target = sweep.target
     database = target.knowledge.database
-    files = [{"file": file, "edits": located.edits} for file, located in sweep.in_files(progress).items()]
+    files = [
+        {"file": file._replace(path=stored_path(file.path)), "edits": located.edits}
+        for file, located in sweep.in_files(progress).items()
+    ]
     in_memory = list(sweep.in_memory())
     with database.writing() as connection:
         target.knowledge.save(connection)
@@ -107,7 +111,8 @@ class _Completion:
     def run(self, values: tuple[PlannedValue, ...], unscanned: tuple[Trouble, ...] = ()) -> PurgeReport:
         self._failures |= {trouble.path: trouble.reason for trouble in unscanned}
         for entry in self._journal.files:
-            self._overwrite(AgentFile(*entry["file"]), [SealedEdit(*edit) for edit in entry["edits"]])
+            path, *rest = entry["file"]
+            self._overwrite(AgentFile(real_path(path), *rest), [SealedEdit(*edit) for edit in entry["edits"]])
         left = self._sweep.in_files(self._progress)
         if self._journal.transcripts and left:  # the agent wrote more meanwhile
             for file, located in left.items():
