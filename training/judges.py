@@ -23,6 +23,7 @@ from training.dialogues import Project
 
 Case = tuple[str, Evidence, bool]
 _SMALL_BANKS = (2, 3, 6)
+_WHOLE = 2  # how many times the whole project counts
 
 
 def offer_cases(project: Project, reader: Reader) -> Iterator[Case]:
@@ -120,7 +121,7 @@ def replacement_cases(bank: Bank) -> Iterator[Case]:
     """From the whole project and from small samples of it, since a new bank has little to compare with."""
     sample, places = random.Random(0).sample, range(len(bank.facts))
     changes = [(older, newer) for newer in places for older in range(newer) if bank.is_change(older, newer)]
-    samples = [list(places), *(sorted(sample(places, size)) for size in _SMALL_BANKS * 2 if size < len(places))]
+    samples = [list(places)] * _WHOLE + [sorted(sample(places, size)) for size in _SMALL_BANKS if size < len(places)]
     samples += [sorted({*pair, *sample(places, extra)}) for pair, extra in zip(changes, (0, 3), strict=False)]
     for chosen in samples:
         vectors = bank.vectors[0][chosen], bank.vectors[1][chosen]

@@ -20,6 +20,11 @@ _PASTED_WORDS = 0.5
 _PASTED_TERMS = 60  # from its two ends
 _TERSE_WORDS = 3  # "why does this fail?" leaves the subject to what was pasted
 _OURS = re.compile(r"\b(?:we|our)\b|っけ|使って[るまい]|うち|決[めま]", re.IGNORECASE)
+_TEXTBOOK = re.compile(
+    r"\b(?:differences? between|differ from|what (?:does|is|'?s) .{1,40} (?:do|mean|stand for)|^explain)\b"
+    r"|の違い|(?:何が|どう)違|とは(?:[？?何]|$)|って(?:何|なに|どういう意味)|使い方",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +35,7 @@ class Question:
     words: float  # in the wordiest passage
     asks: bool
     ours: bool  # it speaks of what "we" do or have decided
+    textbook: bool  # it asks what something is or how two things differ, as one might ask of anyone
 
 
 def read_question(query: str) -> Question:
@@ -53,7 +59,8 @@ def read_question(query: str) -> Question:
         del pasted[_PASTED_TERMS // 2 : -_PASTED_TERMS // 2]
         terms = _spread(dict(pasted), _PASTED_WORDS) | terms
     asks, ours = bool(QUESTION.search(request)), bool(_OURS.search(request))
-    return Question(requests, terms, periods, words if typed else _words(requests), asks, ours)
+    textbook = not ours and bool(_TEXTBOOK.search(request))
+    return Question(requests, terms, periods, words if typed else _words(requests), asks, ours, textbook)
 
 
 def _words(passages: list[str]) -> float:

@@ -30,6 +30,7 @@ _ASKS_WITHOUT_MODEL = 2.8
 _DETAIL = 2.8  # for each e-fold in the query's words, up to `_DETAILED`
 _DETAILED = 6
 _OURS = 2.4
+_TEXTBOOK = -2.8
 _DATED = 2.5  # a question about some time past
 _PASSAGE = -2.0  # for each after the first, since each is another chance to match
 _NOTE = -3.0
@@ -55,7 +56,8 @@ def relevance(scores: "Floats", margins: "Floats", notes: "Mask", question: "Que
     without = _BASE_WITHOUT_MODEL + _SCORE_WITHOUT_MODEL * scores + _ASKS_WITHOUT_MODEL * question.asks
     odds = np.where(np.isnan(margins), without, with_model) + _DETAIL * math.log(1 + min(question.words, _DETAILED))
     odds += _DATED * bool(question.periods and question.asks) + _PASSAGE * (len(question.passages) - 1)
-    odds += _CROWD * math.log(max(bank_size, _TINY_BANK) / _USUAL_BANK) + _NOTE * notes + _OURS * question.ours
+    odds += _CROWD * math.log(max(bank_size, _TINY_BANK) / _USUAL_BANK) + _NOTE * notes
+    odds += _OURS * question.ours + _TEXTBOOK * question.textbook
     # The leading decisions settle whether the query is related at all, and the rest trail them. A note stands alone.
     leaders = np.flatnonzero(~notes)[:_LEADERS]
     odds[~notes] = odds[leaders].max(initial=-np.inf)

@@ -19,13 +19,14 @@ from engine.values import Kind
 
 Vectors = NDArray[np.float32]
 
-REPLACED = 0.72
+REPLACED = 0.6
 _SHORTLIST = 4  # earlier decisions, by meaning and again by words
 _NEIGHBOURS = 5
 # What a bank is taken to be like until it has enough decisions to tell.
 _IMAGINED = 8
 _USUAL_COSINE = 0.62
 _IMAGINED_NEIGHBOURS = np.linspace(0.05, 0.15, _NEIGHBOURS)
+_GROWN = 16  # decisions
 _COMMON = 50  # a word in more decisions than this is not looked up
 _ONE_TELLING_WORD = 0.5
 _AT_ONCE = ("alike", "share of words", "RETIRING", "another figure")
@@ -102,6 +103,7 @@ def weigh_pairs(
                 "old length": _length(earlier),
                 "new has a reason": bool(later.reason),
                 "new length": _length(later),
+                "bank size": math.log(min(len(candidates), _GROWN) / _GROWN),
                 "same conversation": earlier.conversation == later.conversation,
             }
             if evidence["keeps its words"] > max(evidence["retires its words"], _ONE_TELLING_WORD):

@@ -2,7 +2,7 @@
 
 usage: python -m tests.benchmarks.recall_quality [--locomo FOLDER] [PROJECT.json ...]
 
-The default projects are the samples that ranking was tuned on. FOLDER holds LoCoMo conversations, one to a file.
+The default projects are those that ranking was tuned on. FOLDER holds LoCoMo conversations, one to a file.
 """
 
 import argparse
@@ -17,15 +17,13 @@ from statistics import mean
 
 from engine.inject.prompts import CANDIDATES, choose
 from engine.values import STRATEGIES, Query
+from tests.benchmarks.decisions.score import ASKED_ON_DAY, DEVELOPMENT, HITS, line, mark
 from tests.conftest import CACHE
 from tests.world import DAY, World
 
-SAMPLES = ("airline", "city", "genomics", "greenhouse", "newsroom")
 SETTINGS = {"all four": STRATEGIES} | {
     f"without {left_out}": tuple(each for each in STRATEGIES if each != left_out) for left_out in STRATEGIES
 }
-LAST_DAY = 60
-CHARACTERS = 2000
 marks = defaultdict(lambda: defaultdict(list))
 
 
@@ -43,24 +41,14 @@ def write(world, turns, start):
     return [record["uuid"] for record in records]
 
 
-def judge(question, answer, scores):
-    lines = answer[:CHARACTERS].lower().splitlines()
-
-    def first_line(name):
-        holding = (number for number, line in enumerate(lines) if any(word.lower() in line for word in question[name]))
-        return next(holding, len(lines))
-
-    found = first_line("decision") < len(lines)
-    scores["decision"].append(found)
-    if question.get("reason"):
-        scores["reason"].append(found and first_line("reason") < len(lines))
-    if question.get("stale"):
-        scores["newer first"].append(found and first_line("decision") <= first_line("stale"))
+def judge(question, lines, scores):
+    for measure, passed in mark(question, lines).items():
+        scores[measure].append(passed)
 
 
 def score_project(world, project):
     for number, session in enumerate(project["sessions"]):
-        start = time.time() - (LAST_DAY - session["day"]) * DAY + number * 1200
+        start = time.time() - (ASKED_ON_DAY - session["day"]) * DAY + number * 1200
         write(world, [(turn["role"], turn["text"]) for turn in session["turns"]], start)
     world.sync()
     bank = world.bank
@@ -69,11 +57,11 @@ def score_project(world, project):
         if question["kind"] == "unrelated":
             marks["hook"]["silent"].append(not injection.text)
             continue
-        judge(question, injection.text, marks["hook"])
+        judge(question, injection.text.splitlines(), marks["hook"])
         marks["hook"]["facts"].append(len(injection.hits))
         for name, strategies in SETTINGS.items():
-            facts = [hit.fact for hit in bank.recall(Query(question["prompt"], 5, strategies=strategies)).hits]
-            judge(question, "\n".join(" ".join(f"{f.text} {f.reason or ''}".split()) for f in facts), marks[name])
+            facts = [hit.fact for hit in bank.recall(Query(question["prompt"], HITS, strategies=strategies)).hits]
+            judge(question, [line(fact.text, fact.reason) for fact in facts], marks[name])
 
 
 def score_locomo(world, talk):
@@ -97,8 +85,7 @@ def score_locomo(world, talk):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    samples = [Path(__file__).with_name("decisions") / f"{name}.json" for name in SAMPLES]
-    parser.add_argument("projects", nargs="*", type=Path, default=samples)
+    parser.add_argument("projects", nargs="*", type=Path, default=DEVELOPMENT)
     parser.add_argument("--locomo", type=Path)
     given = parser.parse_args()
     for score, paths in ((score_project, given.projects), (score_locomo, given.locomo and given.locomo.glob("*.json"))):

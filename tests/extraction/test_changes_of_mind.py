@@ -81,3 +81,10 @@ def test_the_agent_cannot_replace_a_decision(world):
     world.conversation(*CELERY, days_ago=9)
     world.conversation("how are the jobs doing", RQ[0], days_ago=3)
     assert replaced(world) == {}
+
+
+def test_giving_something_up_by_name_replaces_it_whatever_else_is_said(world):
+    world.conversation("We'll use Joi to check request bodies.", "Joi is set up.", days_ago=9)
+    world.conversation(*LABELS, days_ago=6)
+    world.conversation("Let's use Zod instead of Joi, because we want inferred types.", "Done.", days_ago=3)
+    assert list(replaced(world)) == ["We'll use Joi to check request bodies."]

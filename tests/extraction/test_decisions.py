@@ -172,3 +172,38 @@ def test_the_agent_alone_decides_nothing(settled):
 )
 def test_questions_musings_and_errands_settle_nothing(settled, said):
     assert not settled(said, "Let me take a look.")
+
+
+@pytest.mark.parametrize("reply", ["the middle one", "the webhooks one", "whichever is quickest", "真ん中で"])
+def test_a_pick_by_description_is_told_by_what_the_agent_then_does(facts, reply):
+    done = "The carrier's webhooks are wired up, and each one updates its parcel."
+    [pick] = [each for each in facts("how do we learn that a parcel moved", OPTIONS, reply, done) if each.context][-1:]
+    assert "Receive the carrier's webhooks" in pick.text
+    assert "Poll" not in pick.text
+
+
+def test_a_decision_too_terse_to_stand_alone_shows_what_was_done(facts):
+    complaint = "customers say their tracking link has died before the parcel arrives"
+    found = facts(complaint, "A tenth of parcels take longer than that.", "make it 60", "Links now last 60 days.")
+    [decision] = [each for each in found if "make it 60" in each.text]
+    assert "Links now last 60 days" in decision.text
+    assert "died before" in decision.reason
+
+
+def test_naming_something_else_does_not_accept_the_proposal(facts):
+    found = facts("where do the labels go", PROPOSAL, "ceph. ops already run it", "Labels are stored in Ceph now.")
+    assert not any("MinIO" in each.text for each in found if each.kind != "note")
+    assert any("ceph" in each.text and each.context for each in found)
+
+
+def test_a_decision_said_in_full_needs_none_of_the_agents_words(settled):
+    said = "Let's keep the parcel labels in MinIO, because they must stay in the building."
+    [decision] = settled("where do the labels go", PROPOSAL, said, "Labels are stored in MinIO now.")
+    assert decision.text == "Let's keep the parcel labels in MinIO"
+
+
+def test_a_reaction_in_the_thick_of_work_accepts_nothing(facts):
+    finding = turn("agent", "The `flush_labels` job holds the lock while it uploads, so the printer queue waits.")
+    working = [turn("agent", "Let me read the job."), finding, turn("user", "ooh, nice find")]
+    found = facts("why is printing slow", *working, turn("agent", "Yes, `flush_labels` holds the lock for a minute."))
+    assert not any(each.context for each in found if "flush_labels" in each.text)

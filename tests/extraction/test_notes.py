@@ -46,3 +46,8 @@ def test_entities_are_files_symbols_tools_and_people():
 def test_spellings_of_one_entity_share_a_key():
     assert len({entity_key(name) for name in ("Postgres", "PostgreSQL", "ポスグレ")}) == 1
     assert entity_key("render_zpl") == entity_key("renderZpl()")
+
+
+def test_small_errands_and_bare_lead_ins_are_dropped(facts):
+    assert not facts("Can you please update these tests?", "The result is:\n\n```\n3 passed\n```", "1")
+    assert facts("Can you update the Zanzibar tests?")

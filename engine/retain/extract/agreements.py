@@ -27,7 +27,6 @@ from engine.retain.extract.wording import (
 _CLEAR_LEAD = 0.75  # the share of the likelihood that one offer must have to be plainly the one meant
 _LASTING = 0.12  # a yes to a less likely offer than this is a yes to a chore, or to an explanation
 _AGREED = 0.3
-_IN_PASSING = 0.15  # what is left of it in the thick of work, unless the yes is plain
 _OPENING_SENTENCES = 3
 _FEW_WORDS = 4
 _FIRST_CLAUSE = re.compile(r"(.{1,30}?)(?:[,、;] ?| [—–-]+ | (?=but |because |since )|(?<=[ぁ-ん]) )(.+)")
@@ -51,7 +50,7 @@ def find_agreement(scene: Scene, offers: Mapping[Option, float], least: float) -
         return None
     offer = max(offers, key=offers.__getitem__)
     if scene.is_busy and not _is_plain(scene, reply, offer):
-        likelihood *= _IN_PASSING
+        return None
     first, remark = _clauses(reply.text)
     if offer in scene.options:
         finding = _from_option(scene, reply, offer)
@@ -60,7 +59,8 @@ def find_agreement(scene: Scene, offers: Mapping[Option, float], least: float) -
     else:
         finding = _from_proposal(scene, reply, offer.title.source)
     finding.vague = offers[offer] < _CLEAR_LEAD * sum(offers.values())
-    if likelihood < _AGREED or offers[offer] < _LASTING:
+    proposed = offer in scene.options or scene.does(offer.title.source, "proposal", "remedy", "question") > _LASTING / 3
+    if likelihood < _AGREED or offers[offer] < _LASTING or not proposed:
         finding.kind = "note"
     only_agrees = _accepts(scene, first) > 0.5 or content_words(first) <= content_words(offer.text)
     return Agreement(finding, remark if only_agrees else reply.text, likelihood) if finding.statement else None

@@ -15,7 +15,7 @@ from engine.sources.turn import ANSWER_ARROW
 REASONS = (0.05, 0.1, 0.2)  # the least likelihood for the first, the second and any further one
 LATE_REASON = 0.2  # in the next turn, which may as well open another subject
 PLAIN_REASON = 0.3  # the least for a sentence whose place or wording marks it as one
-SURE_REASON = 0.5  # in a long turn of the agent's that the user did not simply agree with
+SURE_REASON = 0.5  # where there is cause to doubt it, such as a long turn of the agent's
 SUBJECT = 0.45
 RELATED = 0.2
 _MERITS = (0.6, 0.2)  # how likely an option's first two details are to be why it was picked
@@ -146,7 +146,7 @@ def add_background(
     if scene.long_talk and not finding.agreed:
         weights = {each: weight for each, weight in weights.items() if each.role == "user" or weight > SURE_REASON}
     likeliest = sorted(weights, key=lambda each: -weights[each])
-    chosen = [each for place, each in enumerate(likeliest) if weights[each] > REASONS[min(place, 2)]]
+    chosen = [each for place, each in enumerate(likeliest) if weights[each] > _least(finding, each, place)]
     weighed = [*((weights[each], piece(each)) for each in chosen), *zip(_MERITS, finding.merits, strict=False)]
     near |= set(scene.after.heard if finding.kind != "note" else ())
     for _, each in sorted(weighed, key=lambda pair: -pair[0]):
@@ -155,6 +155,13 @@ def add_background(
     _add_echo(scene, finding)
     related = [each for each in reasons if reasons[each] + naming[each] > RELATED]
     finding.context += sorted(related, key=lambda each: -reasons[each] - naming[each])[:_CONTEXT]
+
+
+def _least(finding: Finding, reason: Sentence, place: int) -> float:
+    """Someone who said why in the same breath seldom had another reason in another turn."""
+    if reason.turn != finding.anchor.turn and any(each.source is finding.anchor for each in finding.reasons):
+        return SURE_REASON
+    return REASONS[min(place, len(REASONS) - 1)]
 
 
 def _answers(scene: Scene, finding: Finding) -> bool:
@@ -195,6 +202,8 @@ def _name_subject(scene: Scene, finding: Finding, subject: Sentence) -> bool:
     """Puts the question before an answer that is too short to say what it is about."""
     text, words = join(each.text for each in finding.statement), without_filler(subject.text)
     if len(text.encode()) > _SELF_CONTAINED * (1.5 if subject is scene.question else 1) or subject in finding.stated:
+        return False
+    if finding.kind == "note" and subject.turn < finding.anchor.turn - 1 and not finding.agreed:
         return False
     if len(words) > _LONGEST_SUBJECT or overlap(content_words(words), content_words(text)) >= 0.5:
         return False

@@ -11,13 +11,14 @@ from engine.retain.extract.layout import Sentence
 from engine.retain.extract.offers import weigh_offers
 from engine.retain.extract.scene import Scene
 from engine.retain.extract.statements import add_statement, find_statements, is_explicit, leans_back, likelihoods
-from engine.retain.extract.wording import Piece, content_words, without_filler
+from engine.retain.extract.wording import Piece, content_words, is_terse, without_filler
 from engine.sources.turn import ANSWER_ARROW
 from engine.values import Kind
 
 LIKELY = 0.45
 SURE = 0.6
 POSSIBLE = 0.1  # kept as a note, but with its reason and its subject, so that it is found all the same
+LESS_POSSIBLE = 0.3  # in the thick of work, or worded as an errand
 _BUT = re.compile(r"(?:but|except|only|as long as)\b|ただ|でも", re.IGNORECASE)
 _POINTS = re.compile(r"^\w+ (?:it|them|all of them)\b|\b(?:that way|like th(?:is|at))\b|^それ[でを]", re.IGNORECASE)
 _FEW_WORDS = 2
@@ -44,11 +45,13 @@ def _findings_in(
     agreeing = agreement.likelihood if agreement else 0
     rival = stating[others[-1]] if others and others[-1].line == best.line and scene.confirmed > 0 else 0
     total = stating[best] + max(agreeing, rival)
-    if total < POSSIBLE:
+    if total < (LESS_POSSIBLE if scene.is_busy or (cues.ERRAND.match(best.text) and not agreeing) else POSSIBLE):
         return []
     kind: Kind | None = None if total > (SURE if scene.is_busy else LIKELY) else "note"
     settling = [each for each in part if stating[each] > LIKELY and not kind]
-    if not agreement or agreeing < min(stating[best], SURE):
+    # Someone who says the whole of it again needs no words of the agent's.
+    restated = agreement and agreeing < 1 and agreement.finding.anchor in settling and not is_terse(best.text)
+    if not agreement or restated or agreeing < min(stating[best], SURE):
         return list(find_statements(scene, settling or [best], kind))
     finding = agreement.finding
     if "note" in (kind, finding.kind):
@@ -69,8 +72,7 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
     while waiting:
         finding = waiting.pop(0)
         around = surroundings(scene, finding)
-        free = (each for each in around if each not in spoken_for and not _stands_alone(scene, each))
-        reasons = {each: scene.reader.judge("explains", around[each]) for each in free}
+        reasons = {each: scene.reader.judge("explains", around[each]) for each in around if each not in spoken_for}
         waiting = [each for each in waiting if reasons.get(each.anchor, 0) < stating[each.anchor]]
         others = {each for other in (*kept, *waiting) for each in (other.anchor, *other.stated)}
         add_background(scene, finding, around, {each: reasons[each] for each in reasons if each not in others})
@@ -81,18 +83,17 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
 
 
 def _spoken_for(scene: Scene) -> set[Sentence]:
-    """What the user said beside a decision in another turn explains that one."""
-    parts = (part for other in (scene.earlier, scene.before, scene.after) for part in other.parts)
-    return {each for part in parts if any(_stands_alone(scene, one) for one in part) for each in part}
+    """Another decision is no reason for this one, and what the user said beside it in another turn explains that."""
+    spoken_for = {each for each in scene.said if is_explicit(scene, each)}
+    for other in (scene.earlier, scene.before, scene.after):
+        # After a decision the agent reports what it did, or next to nothing. After a complaint it explains.
+        if scene.confirms(other) > -1 or len(other.first_reply) < 2:
+            spoken_for |= {each for part in other.parts if any(_settles(scene, one) for one in part) for each in part}
+    return spoken_for
 
 
-def _stands_alone(scene: Scene, sentence: Sentence) -> bool:
-    """Another decision is no reason for this one."""
-    if sentence.role != "user":
-        return False
-    return is_explicit(scene, sentence) or (
-        sentence not in scene.said and scene.does(sentence, "decision", "rule") > 0.85
-    )
+def _settles(scene: Scene, sentence: Sentence) -> bool:
+    return is_explicit(scene, sentence) or scene.does(sentence, "decision", "rule") > 0.85
 
 
 def _points_elsewhere(finding: Finding) -> bool:
@@ -116,7 +117,7 @@ def _add_remarks(scene: Scene, agreement: Finding, remark: str, settling: list[S
         if _amends(remark) or acts["decision"] + acts["rule"] > 0.5:
             agreement.statement.append(Piece(without_filler(remark), reply))
         elif acts["task"] + acts["accept"] + acts["question"] < 0.5:
-            agreement.reasons.append(Piece(without_filler(remark), reply))
+            agreement.reasons.append(Piece(without_filler(remark).removeprefix("because "), reply))
     for sentence in settling:
         text = without_filler(sentence.text)
         if sentence is not reply and (_amends(text) or leans_back(text) or agreed & content_words(text)):

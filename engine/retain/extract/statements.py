@@ -178,6 +178,7 @@ def _belong(first: str, second: str) -> bool:
         or cues.RETIRING.search(first)
         or cues.REFUSAL.match(first)
         or cues.EXCEPTION.search(second)
+        or (cues.STANDING.search(first) and cues.STANDING.search(second))
         or leans_back(second)
         or content_words(first) & content_words(second)
     )

@@ -16,6 +16,7 @@ from tests.conftest import CACHE
 from tests.world import World
 
 FOLDER = Path(__file__).parent
+DEVELOPMENT = sorted(path for path in FOLDER.glob("*.json") if not path.stem.startswith("held_out"))
 HITS = 5
 CHARACTERS = 2000  # of the hits, joined: about what an agent is handed
 ASKED_ON_DAY = 60
@@ -34,19 +35,24 @@ def ask(project):
         prompts = "".join(" ".join(each["prompt"].split()) + "\n" for each in questions)
         answers = world.run("recall", "--json", "--limit", str(HITS), "-", stdin=prompts).stdout.splitlines()
     for question, answer in zip(questions, answers, strict=True):
-        facts = (" ".join(f"{each['text']} {each['reason'] or ''}".split()) for each in json.loads(answer)["results"])
-        yield question, "\n".join(facts)[:CHARACTERS].lower().splitlines()
+        yield question, [line(each["text"], each["reason"]) for each in json.loads(answer)["results"]]
+
+
+def line(text, reason):
+    return " ".join(f"{text} {reason or ''}".split())
 
 
 def mark(question, lines):
-    def first(key):
-        holding = (n for n, line in enumerate(lines) if any(words.lower() in line for words in question[key]))
-        return next(holding, HITS)
+    lines = "\n".join(lines)[:CHARACTERS].lower().splitlines()
 
-    found = first("decision") < HITS
+    def first(key):
+        holding = (n for n, each in enumerate(lines) if any(words.lower() in each for words in question[key]))
+        return next(holding, len(lines))
+
+    found = first("decision") < len(lines)
     marks = {"decision": found}
     if question.get("reason"):
-        marks["reason"] = found and first("reason") < HITS
+        marks["reason"] = found and first("reason") < len(lines)
     if question["kind"] == "changed":
         marks["newer first"] = found and first("decision") <= first("stale")
     return marks
@@ -59,9 +65,8 @@ def show(name, passed, asked):
 
 
 def main():
-    usual = sorted(path.stem for path in FOLDER.glob("*.json") if not path.stem.startswith("held_out"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="*", default=usual)
+    parser.add_argument("projects", nargs="*", default=[path.stem for path in DEVELOPMENT])
     parser.add_argument("-v", "--verbose", action="store_true", help="print each miss")
     arguments = parser.parse_args()
     all_passed, all_asked = Counter(), Counter()
