@@ -1,3 +1,3 @@
 """The memory engine. It has no terminal code, and importing the package loads nothing heavy."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
