@@ -94,9 +94,10 @@ def test_a_reason_given_a_turn_earlier_is_attached(settled):
     assert "lawyers" in decision.reason
 
 
-def test_a_decision_is_not_the_reason_for_its_neighbour(settled):
+@pytest.mark.parametrize("reply", ["Noted.", "Noted: the service is now Heron. I renamed the folder to match."])
+def test_a_decision_is_not_the_reason_for_its_neighbour(settled, reply):
     first, second = settled(
-        "We decided to call the service Heron, because the team likes birds.", "Noted.", "We'll use Celery for jobs."
+        "We decided to call the service Heron, because the team likes birds.", reply, "We'll use Celery for jobs."
     )
     assert (first.reason, second.reason) == ("the team likes birds.", None)
 

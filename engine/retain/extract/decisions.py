@@ -84,12 +84,9 @@ def _explained(scene: Scene, findings: list[Finding], stating: Mapping[Sentence,
 
 def _spoken_for(scene: Scene) -> set[Sentence]:
     """Another decision is no reason for this one, and what the user said beside it in another turn explains that."""
-    spoken_for = {each for each in scene.said if is_explicit(scene, each)}
-    for other in (scene.earlier, scene.before, scene.after):
-        # After a decision the agent reports what it did, or next to nothing. After a complaint it explains.
-        if scene.confirms(other) > -1 or len(other.first_reply) < 2:
-            spoken_for |= {each for part in other.parts if any(_settles(scene, one) for one in part) for each in part}
-    return spoken_for
+    parts = (part for other in (scene.earlier, scene.before, scene.after) for part in other.parts)
+    elsewhere = {each for part in parts if any(_settles(scene, one) for one in part) for each in part}
+    return elsewhere | {each for each in scene.said if is_explicit(scene, each)}
 
 
 def _settles(scene: Scene, sentence: Sentence) -> bool:
