@@ -42,7 +42,8 @@ class ChromaIndex:
         try:
             if self._mirrored is None:
                 return None
-            found = self._collection.query(np.pad(queries, [(0, 0), (0, 1)]), n_results=count, include=[])["ids"]
+            widened = np.column_stack([queries, np.zeros(len(queries), np.float32)])
+            found = self._collection.query(widened, n_results=count, include=[])["ids"]
             return np.array([each for ids in found for each in ids], np.int64) >> _CHECK_BITS, self._mirrored
         except (KeyboardInterrupt, SystemExit):
             raise

@@ -35,10 +35,12 @@ def newer_first(catalog: Catalog, places: Ints, scores: Floats, centred: Floats)
     settled = np.flatnonzero(~catalog.notes[places] & ~np.isnan(centred[:, 0]))
     said_at, rules, vectors = catalog.said_at[places], catalog.rules[places], centred[settled]
     for older in np.argsort(-scores)[:_LEADERS]:
+        if catalog.replaced[places[older]] or np.isnan(centred[older, 0]):
+            continue
         seconds = said_at[settled] - said_at[older]
-        alike = np.nan_to_num(dots(vectors, centred[[older]])[:, 0]) * (seconds > _LATER_SECONDS)
+        alike = dots(vectors, centred[[older]])[:, 0] * (seconds > _LATER_SECONDS)
         claimants = best(alike * (scores[settled] <= scores[older]), _CLAIMANTS)
-        if not len(claimants) or catalog.replaced[places[older]]:
+        if not len(claimants):
             continue
         newer = settled[claimants]
         earlier = said_at[settled, None] < said_at[newer] - _LATER_SECONDS

@@ -90,7 +90,8 @@ def weigh_leads(
 
 
 def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | None, nearest: Ints) -> Ranking:
-    places = np.unique(np.concatenate([leads.proposed, nearest]))
+    places, inverse = np.unique(np.concatenate([leads.proposed, nearest]), return_inverse=True)
+    near = np.bincount(inverse[len(leads.proposed) :], minlength=len(places)) > 0
     nothing = np.zeros(len(places), np.float32)
     found = {strategy: scores[places] for strategy, scores in leads.shares.items()}
     ranks = {strategy: _ranks(scores, scores > 0) for strategy, scores in found.items()}
@@ -100,7 +101,7 @@ def rank(catalog: Catalog, question: Question, leads: Leads, meaning: Meaning | 
         nearness = meaning.nearness(places)
         margins, lacking = nearness.above_routine, np.isnan(nearness.above_chance)
         found["semantic"] = MEANING * np.where(lacking, 0, nearness.above_chance)
-        ranks["semantic"] = _ranks(found["semantic"], ~lacking & np.isin(places, nearest))
+        ranks["semantic"] = _ranks(found["semantic"], ~lacking & near)
         nearby = nearby + _meaning_nearby(catalog, places, found["semantic"])
         if "keyword" in found:  # a fact that was stored a moment ago must not lose for having no vector yet
             found["keyword"] = found["keyword"] * np.where(lacking, UNEMBEDDED, 1).astype(np.float32)

@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +18,7 @@ Handler = Callable[[str, dict[str, Any], Progress], Any]
 _MAX_REQUEST_BYTES = 16 * 1024 * 1024
 _HEARTBEAT_SECONDS = 1.0
 _CLIENT_SECONDS = 5.0
+_MOST_CLIENTS = 128
 
 
 class Server:
@@ -30,7 +32,7 @@ class Server:
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(self._path))
         self._path.chmod(0o600)
-        self._listener.listen(128)
+        self._listener.listen(_MOST_CLIENTS)
         for work in (self._accept, self._beat):
             threading.Thread(target=work, daemon=True).start()
 
@@ -41,11 +43,12 @@ class Server:
         self._path.unlink(missing_ok=True)
 
     def _accept(self) -> None:
-        with self._listener:
+        # Threads are reused: the model and the allocator keep buffers for each, which a new one must fault in.
+        with ThreadPoolExecutor(_MOST_CLIENTS, "serve") as threads, self._listener:
             while not self._closed.is_set():
                 with suppress(ConnectionError):
                     connection, _ = self._listener.accept()
-                    threading.Thread(target=self._serve, args=[connection], daemon=True).start()
+                    threads.submit(self._serve, connection)
 
     def _beat(self) -> None:
         while not self._closed.wait(_HEARTBEAT_SECONDS):
