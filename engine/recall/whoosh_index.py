@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from whoosh import columns, fields, formats, index
 from whoosh.codec.whoosh3 import W3Codec
-from whoosh.filedb.filestore import FileStorage
 from whoosh.reading import SegmentReader, TermNotFound
 
 from engine.pacing import give_way
@@ -93,8 +92,7 @@ class WhooshIndex:
     def segments(self) -> list[StoredSegment]:
         """Writes nothing, so any process may call it."""
         try:
-            # Given a mapped file, Whoosh copies all of it into memory.
-            opened = FileStorage(str(self._folder), supports_mmap=False, readonly=True).open_index()
+            opened = index.open_dir(self._folder, readonly=True)
             contents = opened._read_toc()
             self._open = {
                 segment.segment_id(): self._open.get(segment.segment_id())
