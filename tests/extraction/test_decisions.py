@@ -208,3 +208,10 @@ def test_a_reaction_in_the_thick_of_work_accepts_nothing(facts):
     working = [turn("agent", "Let me read the job."), finding, turn("user", "ooh, nice find")]
     found = facts("why is printing slow", *working, turn("agent", "Yes, `flush_labels` holds the lock for a minute."))
     assert not any(each.context for each in found if "flush_labels" in each.text)
+
+
+def test_a_ban_takes_in_what_to_do_instead_but_other_rules_stay_apart(settled):
+    ban, instead = "Never send emails from a request handler.", "Always go through a background job."
+    assert len(settled(f"{ban} {instead}", "Noted.")) == 1
+    assert len(settled(f"Always run the linter before a commit. {ban}", "Noted.")) == 2
+    assert len(settled(f"{ban} Never deploy on Friday afternoons.", "Noted.")) == 2

@@ -23,6 +23,10 @@ from engine.retain.extract.wording import (
 )
 from engine.values import Kind
 
+# A ban is often followed by what to do instead.
+_FORBIDS = re.compile(
+    r"\b(?:never|banned|forbidden|not allowed|must(?:n'?t| not))\b|禁止|厳禁|ては(?:いけ|なら)", re.IGNORECASE
+)
 _LEANS_BACK = re.compile(
     r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
 )
@@ -178,7 +182,7 @@ def _belong(first: str, second: str) -> bool:
         or cues.RETIRING.search(first)
         or cues.REFUSAL.match(first)
         or cues.EXCEPTION.search(second)
-        or (cues.STANDING.search(first) and cues.STANDING.search(second))
+        or (_FORBIDS.search(first) and cues.STANDING.search(second) and not _FORBIDS.search(second))
         or leans_back(second)
         or content_words(first) & content_words(second)
     )
