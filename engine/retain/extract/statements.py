@@ -27,6 +27,7 @@ from engine.values import Kind
 _FORBIDS = re.compile(
     r"\b(?:never|banned|forbidden|not allowed|must(?:n'?t| not))\b|禁止|厳禁|ては(?:いけ|なら)", re.IGNORECASE
 )
+_SAID_OF_ANY_RULE = content_words("always never must 必ず 絶対 禁止 今後")
 _LEANS_BACK = re.compile(
     r"(?:it|its|that|thats|those|they|them|only|if|then|and|but|same|for)\b|それ|その|ただ", re.IGNORECASE
 )
@@ -184,5 +185,5 @@ def _belong(first: str, second: str) -> bool:
         or cues.EXCEPTION.search(second)
         or (_FORBIDS.search(first) and cues.STANDING.search(second) and not _FORBIDS.search(second))
         or leans_back(second)
-        or content_words(first) & content_words(second)
+        or content_words(first) & content_words(second) - _SAID_OF_ANY_RULE
     )
