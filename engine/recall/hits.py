@@ -4,12 +4,13 @@ from bisect import insort
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 from sqlmodel import col, select
 
 from engine.recall.arrays import Ints
 from engine.recall.asking import repeats
 from engine.recall.scorer import Ranking
+from engine.store.database import fetch
 from engine.store.facts import facts_by_row, matching
 from engine.store.tables import FactRow
 from engine.values import Fact, FactFilter, Hit, Query
@@ -20,14 +21,13 @@ _REPEAT = 0.7  # of its score
 _SKIPPED = 10  # facts too long for what is left of the budget, beyond the limit, before giving up
 _BYTES_PER_TOKEN = 3.5  # between English at about four and Japanese at about three
 
-_SUCCESSORS = text("""
-    WITH RECURSIVE later(id, steps) AS (
-        SELECT :successor, 1
-        UNION SELECT superseded_by, steps + 1 FROM later JOIN fact ON fact.bank_id = :bank AND fact.id = later.id
-        WHERE steps < 1000
+_SUCCESSORS = """
+    WITH RECURSIVE later(row, successor) AS (
+        SELECT NULL, :successor
+        UNION SELECT fact.row, superseded_by FROM later JOIN fact ON fact.bank_id = :bank AND fact.id = successor
     )
-    SELECT row FROM later JOIN fact ON fact.bank_id = :bank AND fact.id = later.id GROUP BY row ORDER BY min(steps)
-""")
+    SELECT row FROM later WHERE row IS NOT NULL
+"""
 
 
 def read_hits(connection: Connection, bank_id: int, query: Query, ranking: Ranking, rows: Ints) -> list[Hit]:
@@ -90,7 +90,7 @@ class _Reader:
         if not replaced.fact.superseded_by:
             return
         chain = {"bank": self._bank_id, "successor": replaced.fact.superseded_by}
-        rows = self._connection.scalars(_SUCCESSORS, chain).all()[::-1]
+        rows = [row for (row,) in fetch(self._connection, _SUCCESSORS, chain)][::-1]
         if self._query.filter != FactFilter():
             wanted = select(FactRow.row).where(col(FactRow.row).in_(rows), *matching(self._bank_id, self._query.filter))
             rows = sorted(self._connection.scalars(wanted).all(), key=rows.index)

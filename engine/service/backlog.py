@@ -1,24 +1,24 @@
 """How much of a bank still awaits the lease holder. Asking loads nothing heavy."""
 
 from sqlalchemy import func
-from sqlmodel import col, select
+from sqlmodel import select
 
 from engine.recall.model_cache import is_installed
 from engine.recall.seal import looks_whole
 from engine.recall.vectors import pending_count
 from engine.retain.draft import EXTRACTOR_VERSION
 from engine.service.model_slot import model_name
-from engine.store.database import Database
+from engine.store.database import Database, fetch
 from engine.store.tables import BankRow, FactRow, TurnRow
 
 QUICK_BACKLOG = 200  # about a second's work, which a recall may as well wait for
-_BEHIND = select(BankRow.id, BankRow.revision).where(col(BankRow.indexed_revision) < BankRow.revision)
+_BEHIND = "SELECT id, revision FROM bank WHERE indexed_revision < revision"
 
 
 def banks_behind(database: Database) -> dict[int, int]:
     """The revision of each bank that changed since it was last indexed."""
     with database.reading() as connection:
-        return {bank_id: revision for bank_id, revision in connection.execute(_BEHIND).all()}
+        return dict(fetch(connection, _BEHIND, {}))
 
 
 def backlog(database: Database, bank_id: int, model: str) -> int:

@@ -5,9 +5,10 @@ import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import Any, cast
 
 import orjson
 from sqlalchemy import Connection, QueuePool, create_engine
@@ -30,6 +31,11 @@ _ADVICE = {
     sqlite3.SQLITE_IOERR: ". The disk may be full",
     sqlite3.SQLITE_CANTOPEN: ". Its folder must be writable",
 }
+
+
+def fetch(connection: Connection, query: str, values: Mapping[str, object]) -> list[Any]:
+    """For the few queries that every recall runs, where SQLAlchemy would take longer than SQLite."""
+    return cast(sqlite3.Connection, connection.connection.driver_connection).execute(query, values).fetchall()
 
 
 class Database:
@@ -63,9 +69,10 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except DBAPIError as error:
-            advice = _ADVICE.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, "")
-            raise StoreError(f"cannot use {self.home.database}: {error.orig}{advice}") from None
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            advice = _ADVICE.get(getattr(cause, "sqlite_errorcode", 0) & 0xFF, "")
+            raise StoreError(f"cannot use {self.home.database}: {cause}{advice}") from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

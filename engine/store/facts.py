@@ -4,17 +4,18 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, column, func, text
+import orjson
+from sqlalchemy import ColumnElement, Connection, func
 from sqlmodel import col, select
 
 from engine.errors import InvalidInputError, NotFoundError
+from engine.store.database import fetch
 from engine.store.paths import PathText, stored_path
 from engine.store.tables import ConversationRow, FactRow, TurnRow
 from engine.text import fold
 from engine.values import Fact, FactFilter, Source
 
-# Plain SQL because every recall and every page of the list runs it, and building it costs more than running it.
-_BY_ROWS = text("""
+_BY_ROWS = """
     SELECT fact.row, fact.id, kind, text, reason, author, fact.said_at, entities, superseded_by, edited, muted,
         agent, session, turn.uuid,
         (SELECT group_concat(uuid, char(10)) FROM (
@@ -23,7 +24,7 @@ _BY_ROWS = text("""
         ))
     FROM fact JOIN turn ON turn.id = fact.turn_id JOIN conversation ON conversation.id = turn.conversation_id
     WHERE fact.row IN (SELECT value FROM json_each(:rows))
-""").columns(*(column(f"column{number}") for number in range(15)))  # declared, their description is made only once
+"""
 
 
 def among(field: Any, values: Iterable[object]) -> ColumnElement[bool]:
@@ -36,11 +37,11 @@ def among(field: Any, values: Iterable[object]) -> ColumnElement[bool]:
 def facts_by_row(connection: Connection, rows: Sequence[int]) -> dict[int, Fact]:
     """In the order asked for, less those that have gone."""
     found = {}
-    for record in connection.execute(_BY_ROWS, {"rows": json.dumps(list(rows))}).all():
+    for record in fetch(connection, _BY_ROWS, {"rows": json.dumps(list(rows))}):
         row, fact_id, kind, words, reason, author, said_at, entities, successor, edited, muted, *origin = record
         agent, session, main, others = origin
         source = Source(agent, session, (main, *(others.split("\n") if others else ())))
-        names = tuple(json.loads(entities))
+        names = tuple(orjson.loads(entities))
         found[row] = Fact(
             fact_id, kind, words, reason, author, said_at, names, successor, bool(edited), bool(muted), source
         )
