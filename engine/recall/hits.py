@@ -3,17 +3,18 @@
 from bisect import insort
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 from sqlalchemy import Connection
-from sqlmodel import col, select
 
-from engine.recall.arrays import Ints
+from engine.recall.arrays import Mask
 from engine.recall.asking import repeats
+from engine.recall.catalog import Catalog
 from engine.recall.scorer import Ranking
 from engine.store.database import fetch
-from engine.store.facts import facts_by_row, matching
-from engine.store.tables import FactRow
-from engine.values import Fact, FactFilter, Hit, Query
+from engine.store.facts import facts_by_row
+from engine.values import Fact, Hit, Query
 
 SUCCESSION = "replaces"  # the share that lifts a decision above the one that it replaced
 _PAST = -3.0
@@ -30,11 +31,13 @@ _SUCCESSORS = """
 """
 
 
-def read_hits(connection: Connection, bank_id: int, query: Query, ranking: Ranking, rows: Ints) -> list[Hit]:
+def read_hits(
+    connection: Connection, bank_id: int, query: Query, ranking: Ranking, catalog: Catalog, allowed: Mask | None
+) -> list[Hit]:
     hits: list[Hit] = []
     budget = float("inf") if query.max_tokens is None else query.max_tokens
     left_out: set[str | None] = set()
-    for hit in _Reader(connection, bank_id, query, ranking, rows.tolist()).hits():
+    for hit in _Reader(connection, bank_id, query, ranking, catalog, allowed).hits():
         cost = len(f"{hit.fact.text} {hit.fact.reason or ''}".encode()) / _BYTES_PER_TOKEN
         if cost > budget or hit.fact.superseded_by in left_out:
             left_out.add(hit.fact.id)
@@ -47,12 +50,22 @@ def read_hits(connection: Connection, bank_id: int, query: Query, ranking: Ranki
 
 
 class _Reader:
-    def __init__(self, connection: Connection, bank_id: int, query: Query, ranking: Ranking, rows: list[int]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        bank_id: int,
+        query: Query,
+        ranking: Ranking,
+        catalog: Catalog,
+        allowed: Mask | None,
+    ) -> None:
         self._connection = connection
         self._bank_id = bank_id
         self._query = query
         self._ranking = ranking
-        self._rows = rows
+        self._catalog = catalog
+        self._allowed = allowed
+        self._rows: list[int] = catalog.rows[ranking.places].tolist()
 
     def hits(self) -> Iterator[Hit]:
         """A replaced decision gives its place to the current one. It follows further down, as does an old request."""
@@ -91,9 +104,9 @@ class _Reader:
             return
         chain = {"bank": self._bank_id, "successor": replaced.fact.superseded_by}
         rows = [row for (row,) in fetch(self._connection, _SUCCESSORS, chain)][::-1]
-        if self._query.filter != FactFilter():
-            wanted = select(FactRow.row).where(col(FactRow.row).in_(rows), *matching(self._bank_id, self._query.filter))
-            rows = sorted(self._connection.scalars(wanted).all(), key=rows.index)
+        if self._allowed is not None:
+            places = self._catalog.places(np.array(rows, np.int64))
+            rows = list(compress(rows, (places >= 0) & self._allowed[places]))
         for row, fact in facts_by_row(self._connection, rows[: self._query.limit]).items():
             own = self._hit(row, fact)
             shares = own.shares | {SUCCESSION: replaced.score - own.score}

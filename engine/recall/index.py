@@ -121,7 +121,7 @@ class BankIndex:
             snapshot = replace(snapshot, keywords=self._keywords.read(snapshot.catalog))
             ranking = search(snapshot, query, allowed, semantic, self._keywords, self._chroma, _POOL)
         with self._database.reading() as connection:
-            hits = read_hits(connection, self._bank_id, query, ranking, snapshot.catalog.rows[ranking.places])
+            hits = read_hits(connection, self._bank_id, query, ranking, snapshot.catalog, allowed)
         return Recalled(hits, list(_notices(snapshot, query, encoder)))
 
     def close(self) -> None:
